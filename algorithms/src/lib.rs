@@ -45,6 +45,8 @@ mod shortlist;
 #[doc(hidden)]
 pub mod simd;
 mod stream;
+#[doc(hidden)]
+pub mod tuning;
 
 pub use buffers::{Input, Output};
 #[cfg(feature = "lab")]

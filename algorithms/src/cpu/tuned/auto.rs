@@ -7,10 +7,11 @@ use super::blocks::{WITNESSED_FROM_RATIO, quad};
 use super::finish::{arrange, write};
 use super::found::BATCH;
 use super::short_rows::{self, GROUP, is_short};
-use super::{Query, Scratch, Strategy, block_maxima, sampled_threshold};
+use super::{Query, Scratch, block_maxima, sampled_threshold};
 use crate::Element;
 use crate::cpu::batch::{RowTask, Rows};
 use crate::order::{Direction, Window};
+use crate::tuning::AUTO;
 
 /// From this k a sample gives a tight limit. It was level with block maxima at n = 2^17, and 20% to
 /// 35% faster from n = 2^20, where reading blocks again misses the cache.
@@ -24,6 +25,30 @@ const CACHED_ROW: usize = 1 << 15;
 /// The shortest row on which a sample was measured to beat slow maxima.
 const F64_SAMPLED_FROM_N: usize = 4096;
 
+/// How the rows of a call are answered. It is the parameter `route`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Route {
+    /// The rules of this file choose for each row.
+    Auto,
+    Maxima,
+    Sampled,
+    All,
+}
+
+impl Route {
+    pub(super) const PARAM: &str = "route";
+    pub(super) const NAMED: [(&str, Self); 4] = [
+        (AUTO, Self::Auto),
+        ("maxima", Self::Maxima),
+        ("sampled", Self::Sampled),
+        ("all", Self::All),
+    ];
+
+    pub(super) fn named(name: &str) -> Option<Self> {
+        Self::NAMED.into_iter().find(|(own, _)| *own == name).map(|(_, route)| route)
+    }
+}
+
 /// A way to find a row's candidates.
 #[derive(Clone, Copy)]
 pub(super) enum Method {
@@ -34,20 +59,21 @@ pub(super) enum Method {
 
 impl Method {
     #[inline(always)]
-    pub(super) fn choose<T: Element, S: Simd>(strategy: Strategy, n: usize, k: usize) -> Self {
-        match strategy {
-            Strategy::BlockMaxima => Self::BlockMaxima,
-            Strategy::SampledThreshold => Self::SampledThreshold,
-            Strategy::Auto if k > if n <= CACHED_ROW { n / 3 } else { n - n / 4 } => Self::All,
-            Strategy::Auto if n / WITNESSED_FROM_RATIO < k && n <= BATCH => Self::All,
-            Strategy::Auto if n / WITNESSED_FROM_RATIO < k || k >= SAMPLED_FROM_K => {
+    pub(super) fn choose<T: Element, S: Simd>(route: Route, n: usize, k: usize) -> Self {
+        match route {
+            Route::Maxima => Self::BlockMaxima,
+            Route::Sampled => Self::SampledThreshold,
+            Route::All => Self::All,
+            Route::Auto if k > if n <= CACHED_ROW { n / 3 } else { n - n / 4 } => Self::All,
+            Route::Auto if n / WITNESSED_FROM_RATIO < k && n <= BATCH => Self::All,
+            Route::Auto if n / WITNESSED_FROM_RATIO < k || k >= SAMPLED_FROM_K => {
                 Self::SampledThreshold
             }
-            Strategy::Auto if n / BLOCKS_FROM_RATIO < k && k >= DENSE_SAMPLED_FROM_K => {
+            Route::Auto if n / BLOCKS_FROM_RATIO < k && k >= DENSE_SAMPLED_FROM_K => {
                 Self::SampledThreshold
             }
-            Strategy::Auto if maxima_are_slow::<T, S>(n) => Self::SampledThreshold,
-            Strategy::Auto => Self::BlockMaxima,
+            Route::Auto if maxima_are_slow::<T, S>(n) => Self::SampledThreshold,
+            Route::Auto => Self::BlockMaxima,
         }
     }
 }
@@ -62,7 +88,7 @@ fn maxima_are_slow<T: Element, S: Simd>(n: usize) -> bool {
 /// What is the same for every row of a call.
 #[derive(Clone, Copy)]
 pub(super) struct Settings {
-    pub strategy: Strategy,
+    pub route: Route,
     pub direction: Direction,
     pub sorted: bool,
 }
@@ -75,7 +101,7 @@ impl Settings {
         scratch: &mut Scratch<T>,
         mut rows: Rows<'_, T>,
     ) {
-        let is_auto = self.strategy == Strategy::Auto;
+        let is_auto = self.route == Route::Auto;
         loop {
             let (mut group, mut len, mut values) = ([(); GROUP].map(|()| RowTask::none()), 0, 0);
             while len < GROUP
@@ -138,7 +164,7 @@ impl Settings {
         let query = Query::new(simd, row, k, self.direction);
         simd.vectorize(
             #[inline(always)]
-            || match Method::choose::<T, S>(self.strategy, row.len(), k) {
+            || match Method::choose::<T, S>(self.route, row.len(), k) {
                 Method::All => {
                     scratch.candidates.set_all::<T, S>(simd, query.lanes, self.direction)
                 }

@@ -2,12 +2,12 @@
 
 use fearless_simd::{Level, Simd, dispatch};
 
-use super::auto::Settings;
+use super::auto::{Route, Settings};
 use super::buffer::Buffer;
 use super::candidates::Candidates;
 use super::finish::{arrange, write, write_indices};
 use super::mask::Allowed;
-use super::{Key, Query, Scratch, Strategy, buckets, masked};
+use super::{Key, Query, Scratch, Strategy, buckets, masked, stored};
 use crate::cpu::batch::{RowTask, for_each_piece, for_each_row, in_parallel};
 use crate::order::Direction;
 use crate::recall::Buckets;
@@ -25,6 +25,7 @@ const PART_PER_K: usize = 64;
 /// A strategy with its memory. It takes problems of any shape.
 pub(crate) struct Engine<T: Element> {
     strategy: Strategy,
+    route: Route,
     level: Level,
     /// One for each thread that has been used.
     scratch: Vec<Scratch<T>>,
@@ -40,7 +41,17 @@ impl<T: Element> Engine<T> {
 
     pub(super) fn at_level(strategy: Strategy, level: Level) -> Self {
         let (scratch, merged, mask) = Default::default();
-        Self { strategy, level, scratch, merged, mask }
+        let route = match strategy {
+            Strategy::Auto => Route::Auto,
+            Strategy::BlockMaxima => Route::Maxima,
+            Strategy::SampledThreshold => Route::Sampled,
+        };
+        Self { strategy, route, level, scratch, merged, mask }
+    }
+
+    /// Holds it to one route.
+    pub(super) fn with_route(self, route: Route) -> Self {
+        Self { route, ..self }
     }
 
     /// The buffers have been checked against the problem. It is never inlined, so that a dependent
@@ -51,7 +62,11 @@ impl<T: Element> Engine<T> {
         let (threads, level) = (useful_threads(problem), self.level);
         self.provide_for(threads);
         let direction = Direction::new(problem.largest());
-        let settings = Settings { strategy: self.strategy, direction, sorted: problem.sorted() };
+        let route = match self.route {
+            Route::Auto => stored::route(problem, level),
+            explicit => explicit,
+        };
+        let settings = Settings { route, direction, sorted: problem.sorted() };
         let parts = match self.strategy {
             Strategy::Auto if threads > rows && k > 0 => {
                 threads.min(n / WORK_PER_THREAD).min(n / k / PART_PER_K)
@@ -84,7 +99,7 @@ impl<T: Element> Engine<T> {
         let (threads, level) = (useful_threads(problem).min(problem.rows()).max(1), self.level);
         self.provide_for(threads);
         let (direction, sorted) = (Direction::new(problem.largest()), problem.sorted());
-        let exact = Settings { strategy: self.strategy, direction, sorted };
+        let exact = Settings { route: self.route, direction, sorted };
         for_each_row(problem, input, output, &mut self.scratch[..threads], &|scratch, mut task| {
             let (how, task) = ((buckets, direction, sorted), &mut task);
             // All of a short ragged row would survive.
@@ -108,7 +123,7 @@ impl<T: Element> Engine<T> {
         self.provide_for(1);
         let (scratch, copy, direction) =
             (&mut self.scratch[0], &mut self.mask, Direction::new(true));
-        let settings = Settings { strategy: self.strategy, direction, sorted: true };
+        let settings = Settings { route: self.route, direction, sorted: true };
         dispatch!(self.level, simd => {
             let mut k = k.min(row.len());
             if let Some(words) = allowed {

@@ -2,11 +2,11 @@
 
 use fearless_simd::Simd;
 
-use super::auto::Method;
+use super::auto::{Method, Route};
 use super::block_maxima::{self, Scan};
 use super::mask::{Allowed, Unmasked};
 use super::sieve::Sieve;
-use super::{Query, Scratch, Strategy, sampled_threshold};
+use super::{Query, Scratch, sampled_threshold};
 use crate::Element;
 use crate::order::Lane;
 
@@ -31,7 +31,7 @@ pub(super) fn collect<T: Element, S: Simd>(
         sieve.admit_allowed();
         return sieve.close();
     }
-    if let Method::SampledThreshold = Method::choose::<T, S>(Strategy::Auto, n, k) {
+    if let Method::SampledThreshold = Method::choose::<T, S>(Route::Auto, n, k) {
         return sampled_threshold::collect(query, scratch);
     }
     if n - allowed <= n / HOPEFUL_FROM_RATIO {

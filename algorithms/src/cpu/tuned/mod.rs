@@ -6,7 +6,8 @@
 //!
 //! `auto` chooses the strategy, and sends k = 1 to `best_one` and short rows to `short_rows`. `masked`
 //! selects under a mask, and `engine` adds batches and threads. Each kernel is written once, and
-//! compiled for every instruction set. `buckets` is the approximate way to find candidates.
+//! compiled for every instruction set. `buckets` is the approximate way to find candidates, and
+//! `stored` has the routes that `topk tune` chose.
 //!
 //! Where a constant cites a measurement, it is of normal f32 data on a Zen 5 core, with AVX2 and
 //! with AVX-512.
@@ -36,6 +37,7 @@ mod sampled_threshold;
 mod short_rows;
 mod sieve;
 mod sort;
+mod stored;
 #[cfg(all(test, feature = "lab"))]
 mod tests;
 
@@ -46,6 +48,7 @@ use self::candidates::Candidates;
 pub(crate) use self::engine::{Engine, useful_threads};
 use self::found::Found;
 use self::mask::Unmasked;
+pub use self::stored::{LEAST_TUNED_VALUES, cpu_target};
 use crate::Element;
 use crate::order::{Direction, Keyed, Lane, Vector};
 

@@ -1,9 +1,11 @@
 //! The strategies as plugins.
 
+use super::auto::Route;
 use super::engine::useful_threads;
 use super::sieve::most_candidates;
-use super::{Engine, Strategy};
+use super::{Engine, Strategy, stored};
 use crate::simd::{self, BEST, levels};
+use crate::tuning::AUTO;
 use crate::{Element, Error, Info, Input, Job, Output, Param, Plugin, Problem, with_element};
 
 impl Plugin for Strategy {
@@ -16,6 +18,14 @@ impl Plugin for Strategy {
             .with_param(
                 Param::new("simd", "Its own instruction set. With best, it follows --simd", BEST)
                     .with_choices(levels().into_iter().map(|(name, _)| name)),
+            )
+            .with_param(
+                Param::new(
+                    Route::PARAM,
+                    "How candidates are found. `topk tune` sets what auto means",
+                    AUTO,
+                )
+                .with_choices(Route::NAMED.map(|(name, _)| name)),
             ),
             Self::BlockMaxima => Info::builtin(
                 "block-maxima",
@@ -35,20 +45,37 @@ impl Plugin for Strategy {
             .into_iter()
             .find(|(name, _)| *name == chosen && chosen != BEST)
             .map_or_else(simd::level, |(_, level)| level);
-        Ok(
-            with_element!(problem.dtype(), T => Box::new(TunedJob { problem, engine: Engine::<T>::at_level(*self, level) })),
-        )
+        Ok(with_element!(problem.dtype(), T => {
+            let mut engine = Engine::<T>::at_level(*self, level);
+            if let Some(route) = route_of(&problem) {
+                engine = engine.with_route(route);
+            }
+            Box::new(TunedJob { problem, engine })
+        }))
     }
 
     fn scratch_bytes(&self, problem: &Problem) -> u64 {
         let (n, k, size) = (problem.n() as u64, problem.k() as u64, problem.dtype().size() as u64);
-        // Keys and indices, and a spare of each. A row is taken whole from k = n/6 at the earliest.
-        let most = if 6 * k >= n { n } else { most_candidates(problem.n(), problem.k()) as u64 };
+        let route = match route_of(problem) {
+            None | Some(Route::Auto) => stored::route(problem, simd::level()),
+            Some(explicit) => explicit,
+        };
+        // The rules take a row whole from k = n/6 at the earliest.
+        let is_whole = 6 * k >= n || route == Route::All;
+        let most = if is_whole { n } else { most_candidates(problem.n(), problem.k()) as u64 };
+        // Keys and indices, and a spare of each.
         let candidates = 4 * most * size.max(4);
         // Witnesses or a sample, and the maxima of blocks.
         let limit = (n.min(8 * k + 256) + n.min(16 * (n * k).isqrt() + 64)) * size;
         ((candidates + limit) * 9 / 8 + (64 << 10)) * useful_threads(problem) as u64
     }
+}
+
+fn route_of(problem: &Problem) -> Option<Route> {
+    problem
+        .params()
+        .find(|(name, _)| *name == Route::PARAM)
+        .and_then(|(_, name)| Route::named(name))
 }
 
 struct TunedJob<T: Element> {
