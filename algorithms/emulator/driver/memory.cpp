@@ -116,6 +116,7 @@ DRIVER_CALL cuMemcpyDtoDAsync_v2(uintptr_t to, uintptr_t from, size_t bytes, Str
         return device.enqueue(stream, [=, &device] {
             if (!still_held(device, to, bytes) || !still_held(device, from, bytes)) return;
             memmove(host(to), host(from), bytes);
+            device.counters.sectors += sectors_spanned(from, bytes) + sectors_spanned(to, bytes);
             device.counters.bytes_read += bytes;
             device.counters.bytes_written += bytes;
         });
@@ -128,6 +129,7 @@ DRIVER_CALL cuMemsetD8Async(uintptr_t to, unsigned char byte, size_t bytes, Stre
         return device.enqueue(stream, [=, &device] {
             if (!still_held(device, to, bytes)) return;
             memset(host(to), byte, bytes);
+            device.counters.sectors += sectors_spanned(to, bytes);
             device.counters.bytes_written += bytes;
         });
     });

@@ -175,6 +175,7 @@ template <Access A> [[gnu::always_inline]] inline void check(const volatile void
         if (!writes(A) && address >= uintptr_t(&__ehdr_start) && address < uintptr_t(&_end)) return;
         refuse(ILLEGAL_ADDRESS, "out of bounds", A, address);
     }
+    m.counters.sectors += m.requests.add(code, address, size, writes(A));
     if (reads(A)) m.counters.bytes_read += size;
     if (writes(A)) {
         m.counters.bytes_written += size;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "calls.h"
+#include "sectors.h"
 
 namespace emulator {
 
@@ -55,7 +56,7 @@ struct Allocation {
 };
 
 struct Counters {
-    u64 bytes_read, bytes_written, launches, allocations, synchronisations;
+    u64 bytes_read, bytes_written, launches, allocations, synchronisations, sectors, barriers;
 };
 
 struct Memory {

@@ -34,6 +34,7 @@ struct Thread {
     Dim index;
     Acquired acquired;
     bool finished;
+    u64 group;  // the same for lanes that were woken together
     // The barrier or warp operation that it waits at, or last waited at.
     int line;
     WarpOp op;
@@ -67,6 +68,8 @@ struct Machine {
     u64 now = 0, launch_start, block_start, last_barrier;
     u32 strong_accesses;  // since the last switch; a spin-wait never switches
     Counters counters;
+    Requests requests;
+    u64 groups = 0;
 
     Pages stacks{MAX_THREADS * STACK_BYTES};
     Pages shared{SLOTS * SLOT_BYTES};
@@ -83,6 +86,7 @@ struct Machine {
 
     Dim block;
     u32 thread_count, at_barrier, votes, last_votes;
+    u64 barriers;  // those that this block has passed
     int barrier_line;
     void* host_stack_pointer;
     std::vector<u32> warp_order, lane_order;

@@ -59,13 +59,19 @@ void check_finished(Machine& m) {
     }
 }
 
+Thread* take_ready(Machine& m) {
+    m.running = m.ready[--m.ready_count];
+    m.requests.resume(m.running->group);
+    return m.running;
+}
+
 void run_next(Machine& m) {
     Thread* from = m.running;
     m.strong_accesses = 0;
     if (m.ready_count == 0) {
         check_finished(m);
         switch_fiber(&from->stack_pointer, m.host_stack_pointer);
-    } else if ((m.running = m.ready[--m.ready_count]) != from) {
+    } else if (take_ready(m) != from) {
         switch_fiber(&from->stack_pointer, m.running->stack_pointer);
     }
 }
@@ -79,8 +85,9 @@ void thread_main() {
 
 // The orders are stored last to first, since `ready` is a stack.
 void wake_lanes(Machine& m, u32 warp, u32 mask) {
+    u64 group = ++m.groups;
     for (u32 lane : m.lane_order)
-        if (mask >> lane & 1) m.ready[m.ready_count++] = &m.threads[32 * warp + lane];
+        if (mask >> lane & 1) (m.ready[m.ready_count++] = &m.threads[32 * warp + lane])->group = group;
 }
 
 void wake_block(Machine& m) {
@@ -101,6 +108,7 @@ Dim unflatten(u64 position, Dim size) {
 void run_block(Machine& m) {
     m.block_start = m.last_barrier = ++m.now;
     m.at_barrier = m.votes = m.ready_count = m.strong_accesses = 0;
+    m.barriers = 0;
     m.fences.clear();
     m.signals.clear();
     for (u32 id = 0; id < m.thread_count; id++) {
@@ -113,8 +121,7 @@ void run_block(Machine& m) {
         thread.finished = false;
     }
     wake_block(m);
-    m.running = m.ready[--m.ready_count];
-    switch_fiber(&m.host_stack_pointer, m.running->stack_pointer);
+    switch_fiber(&m.host_stack_pointer, take_ready(m)->stack_pointer);
     publish(m);
 }
 
@@ -200,6 +207,7 @@ u32 barrier(bool vote, int line) {
     m.votes += vote;
     if (++m.at_barrier == m.thread_count) {
         m.last_barrier = ++m.now;
+        m.barriers++;
         m.last_votes = m.votes;
         m.at_barrier = m.votes = 0;
         if (!m.signal_addresses.empty()) {
@@ -295,16 +303,19 @@ std::optional<Fault> run(const Launch& launch, Memory& memory, Counters& counter
 
     std::mt19937_64 random(seed);
     std::vector<u64> blocks;
+    u64 most_barriers = 0;
     arrange(blocks, u64(launch.grid.x) * launch.grid.y * launch.grid.z, seed, random);
     for (; !blocks.empty() && !m.fault; blocks.pop_back()) {
         m.block = unflatten(blocks.back(), launch.grid);
         arrange(m.warp_order, warps, seed, random);
         arrange(m.lane_order, 32, seed, random);
         run_block(m);
+        most_barriers = std::max(most_barriers, m.barriers);
     }
     memory.clock = m.now;
     counters = m.counters;
     counters.launches++;
+    counters.barriers += most_barriers;
     return m.fault;
 }
 

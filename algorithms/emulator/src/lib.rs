@@ -42,7 +42,7 @@ pub enum Setting {
 pub struct StandIn {
     plug_in: extern "C" fn() -> c_int,
     set: extern "C" fn(c_int, Setting, u64) -> c_int,
-    take_counters: extern "C" fn(c_int, &mut [u64; 5]) -> c_int,
+    take_counters: extern "C" fn(c_int, &mut [u64; 7]) -> c_int,
 }
 
 impl StandIn {
@@ -84,10 +84,10 @@ impl StandIn {
         (self.set)(ordinal, setting, value);
     }
 
-    /// Returns and zeroes a device's counts of bytes read, bytes written, launches, allocations
-    /// and synchronisations.
-    pub fn take_counters(&self, ordinal: c_int) -> [u64; 5] {
-        let mut counters = [0; 5];
+    /// Returns and zeroes a device's counts of bytes read, bytes written, launches, allocations,
+    /// synchronisations, sectors and barriers.
+    pub fn take_counters(&self, ordinal: c_int) -> [u64; 7] {
+        let mut counters = [0; 7];
         (self.take_counters)(ordinal, &mut counters);
         counters
     }

@@ -35,6 +35,11 @@ pub struct Counters {
     pub bytes_read: u64,
     /// Bytes of global memory that kernels and memsets wrote. An atomic both reads and writes.
     pub bytes_written: u64,
+    /// The 32-byte sectors of global memory that were read or written. The lanes of one request
+    /// of a warp share a sector, and nothing is cached from one request to the next.
+    pub sectors: u64,
+    /// Barriers in series: for each launch, the most `__syncthreads` that any one block passed.
+    pub barriers: u64,
     /// Kernels run, in graphs too.
     pub launches: u64,
     /// Allocations of device or pinned memory.
@@ -81,9 +86,17 @@ impl Emulator {
 
     /// The counts since this was last called.
     pub fn take_counters(&self) -> Counters {
-        let [bytes_read, bytes_written, launches, allocations, synchronizations] =
+        let [bytes_read, bytes_written, launches, allocations, synchronizations, sectors, barriers] =
             self.driver.take_counters(self.ordinal);
-        Counters { bytes_read, bytes_written, launches, allocations, synchronizations }
+        Counters {
+            bytes_read,
+            bytes_written,
+            sectors,
+            barriers,
+            launches,
+            allocations,
+            synchronizations,
+        }
     }
 }
 

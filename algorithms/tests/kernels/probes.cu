@@ -51,3 +51,18 @@ KERNEL(probe_shared, 32, u32* output, u32 words) {
     __syncthreads();
     output[threadIdx.x] = fixed[words % 7 + 31 - threadIdx.x] + dynamic[words - 32 + threadIdx.x];
 }
+
+// Each thread reads `trips` words, at these steps from lane to lane and from trip to trip. Lane l
+// of the first eight writes word l in trip l.
+KERNEL(probe_sectors, 64, const u32* input, u32* output, u32 lane_step, u32 trip_step, u32 trips) {
+    for (u32 trip = 0; trip < trips; trip++) {
+        u32 word = __ldg(input + threadIdx.x * lane_step + trip * trip_step);
+        if (threadIdx.x == trip && trip < 8) output[trip] = word;
+    }
+}
+
+// Block b passes b + 1 barriers.
+KERNEL(probe_barriers, 64, u32* output) {
+    for (u32 i = 0; i <= blockIdx.x; i++) __syncthreads();
+    output[blockIdx.x * 64 + threadIdx.x] = 0;
+}

@@ -82,6 +82,34 @@ fn the_seed_sets_the_order_of_blocks() -> Result<(), Error> {
     Ok(())
 }
 
+#[test]
+fn sectors_and_barriers_are_counted_in_any_order() -> Result<(), Error> {
+    let emulator = Emulator::new()?;
+    let gpu = emulator.open()?;
+    let context = gpu.context();
+    let (input, output) = (context.zeroed::<u32>(1024)?, context.scratch::<u32>(256)?);
+    let (input, output) = (input.pointer(), output.pointer());
+    let sectors = context.kernel(&SOURCE, "probe_sectors")?;
+    let barriers = context.kernel(&SOURCE, "probe_barriers")?;
+    for seed in 0..3 {
+        emulator.set_order(seed);
+        // A warp's request takes 4 sectors when coalesced, 5 when shifted by a word, 32 when
+        // scattered, and 1 when every lane reads the same word.
+        for (shift, lane_step, trip_step, each) in
+            [(0, 1_u32, 64_u32, 4), (1, 1, 64, 5), (0, 8, 1, 32), (0, 0, 1, 1)]
+        {
+            emulator.take_counters();
+            run(&gpu, &sectors, 1, &[&input.add(shift), &output, &lane_step, &trip_step, &10_u32])?;
+            assert_eq!(emulator.take_counters().sectors, 2 * 10 * each + 8, "{seed} {each}");
+        }
+        run(&gpu, &barriers, 4, &[&output])?;
+        run(&gpu, &barriers, 2, &[&output])?;
+        let counted = emulator.take_counters();
+        assert_eq!((counted.barriers, counted.sectors), (4 + 2, 6 * 8));
+    }
+    Ok(())
+}
+
 fn check_keys<T: Element>(values: &[T]) -> Result<(), Error> {
     let emulator = Emulator::new()?;
     let gpu = emulator.open()?;
