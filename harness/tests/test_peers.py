@@ -73,11 +73,21 @@ def test_a_missing_peer_is_refused_by_name_and_left_out_of_a_suite(topk, tmp_pat
     [
         ("run --algo=nmupy", "did you mean `numpy`"),
         ("run --algo=auto,cuda-cub", "runs on a GPU"),
+        ("verify --algo=cuda-decode-flashinfer --task=topk", "is for the task decoding"),
         ("verify --algo=cuda-torch --device=emulated", "only kernels that are built into"),
     ],
 )
 def test_a_peer_that_cannot_run_there_is_refused(topk, args, cause):
     assert cause in topk(*args.split(), status=2).stderr
+
+
+def test_doctor_says_what_the_cuda_peers_lack(topk, tmp_path):
+    nvcc = tmp_path / "bin/nvcc"
+    nvcc.parent.mkdir()
+    nvcc.write_text("#!/bin/sh\n")
+    nvcc.chmod(0o755)
+    found = topk("doctor", CUDA_HOME=str(tmp_path), PATH=str(nvcc.parent)).stdout
+    assert "FlashInfer's headers were not found" in found and "flashinfer-python" in found
 
 
 def test_decoding_from_python_runs_with_and_without_a_constraint(topk, tmp_path):

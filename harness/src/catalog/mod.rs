@@ -9,4 +9,5 @@ mod starter;
 
 pub(crate) use entry::{Entry, Origin};
 pub(crate) use lookup::Catalog;
+pub(crate) use peer_cache::cuda_peers_finding;
 pub(crate) use starter::{Language, Starter};

@@ -8,7 +8,7 @@ use std::{env, io};
 use anyhow::{Context, Result, bail};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::peer_list::Recipe;
+use super::peer_list::{CUDA_REMEDY, Recipe};
 use crate::{machine, terminal};
 
 const SCRIPT: &str = include_str!("../../plugins/peers/build.sh");
@@ -31,6 +31,16 @@ pub(super) fn plugin_file(recipe: Recipe) -> Result<PathBuf> {
         files.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
         script("make", build, folder).map(drop)
     })
+}
+
+/// Whether the tools and headers that build the CUDA peers are here, and if not, how to get them.
+pub(crate) fn cuda_peers_finding() -> String {
+    match script("probe", "flashinfer", Path::new("/")) {
+        Ok(_) => "nvcc and the headers that build CUB's and FlashInfer's were found".to_owned(),
+        Err(error) => {
+            format!("CUB's and FlashInfer's cannot be built: {error:#}. To get them, {CUDA_REMEDY}")
+        }
+    }
 }
 
 /// The file `name` in the folder for `key`. If it is not there, `make` leaves it as `built`.

@@ -3,10 +3,10 @@
 
 use std::sync::Arc;
 
-use topk_lab::{DType, Device, Info, Ties};
+use topk_lab::{DType, Device, Info, Param, Ties};
 
 use super::entry::{Entry, Origin};
-use crate::task::TOP_K;
+use crate::task::{DECODING, TOP_K, Task};
 use crate::worker::Placeholder;
 
 /// How peers come to be loaded.
@@ -58,14 +58,22 @@ const RTEN: Recipe = Recipe {
 };
 const CUB: Recipe = Recipe {
     build: Some("cub"),
-    files: files!["cub.cu"],
-    remedy: "put an nvcc with CUB 3.5 on PATH or in CUDA_HOME; in a checkout, \
-             `export CUDA_HOME=$(scripts/install-cub)` installs one",
+    files: files!["cub.cu", "cub_sort.cuh", "gpu_job.cuh"],
+    remedy: CUDA_REMEDY,
 };
+const FLASHINFER: Recipe = Recipe {
+    build: Some("flashinfer"),
+    files: files!["flashinfer.cu", "flashinfer_topk.cuh", "flashinfer_sampler.cuh", "gpu_job.cuh"],
+    remedy: CUDA_REMEDY,
+};
+pub(super) const CUDA_REMEDY: &str = "put a CUDA 13 toolkit's nvcc on PATH or in CUDA_HOME, and run \
+    `python3 -m pip install --no-deps 'flashinfer-python==0.7.*'`, whose headers include CUB 3.6; \
+    in a checkout, `export CUDA_HOME=$(scripts/install-cub)` installs both";
 
 pub(super) struct Peer {
     pub info: Info,
     pub recipe: Recipe,
+    task: &'static dyn Task,
 }
 
 impl Peer {
@@ -73,7 +81,7 @@ impl Peer {
     pub(super) fn entry(&self) -> Entry {
         Entry::new(
             Arc::new(Placeholder { info: self.info.clone(), takes_batch: true }),
-            TOP_K,
+            self.task,
             Origin::Peer,
         )
     }
@@ -93,6 +101,11 @@ pub(super) fn all() -> Vec<Peer> {
     let onnx = "ONNX Runtime's TopK operator, in a model of one node.";
     let faiss = "Faiss's array of heaps, as in faiss.kmax and faiss.kmin.";
     let cupy = "CuPy's argpartition, and an argsort of the k that it chose.";
+    let cub = "CUB's DeviceBatchedTopK or DeviceTopK, and a sort of the k";
+    let call = Param::new("call", "DeviceBatchedTopK, or DeviceTopK for each row", "auto")
+        .with_choices(["auto", "batched", "each-row"]);
+    let flashinfer = "FlashInfer's TopKDispatch: a filter or a radix select";
+    let sampler = "FlashInfer's top-k, softmax and top-p draw";
     let peers = [
         (loose("numpy", numpy, NUMPY).with_nan(true), python!("numpy_peer.py", "numpy")),
         (
@@ -122,10 +135,11 @@ pub(super) fn all() -> Vec<Peer> {
             python!("cuda_torch_peer.py", "numpy torch"),
         ),
         (on_gpu("cuda-cupy", cupy, NUMPY), python!("cuda_cupy_peer.py", "cupy-cuda13x")),
-        (
-            on_gpu("cuda-cub", "cub::DeviceTopK, and a sort of the k that it chose", &[F32, Bf16]),
-            CUB,
-        ),
+        (on_gpu("cuda-cub", cub, &[F32, Bf16]).with_param(call), CUB),
+        (on_gpu("cuda-flashinfer", flashinfer, &[F32, Bf16]), FLASHINFER),
     ];
-    peers.into_iter().map(|(info, recipe)| Peer { info, recipe }).collect()
+    let info = on_gpu("cuda-decode-flashinfer", sampler, &[F32]);
+    let sampler = Peer { info, recipe: FLASHINFER, task: DECODING };
+    let plain = peers.into_iter().map(|(info, recipe)| Peer { info, recipe, task: TOP_K });
+    plain.chain([sampler]).collect()
 }

@@ -13,7 +13,7 @@ use super::verdict::Verdict;
 use crate::machine::{self, MemoryLimit};
 use crate::run::{CONDITIONS, Score, calibrate};
 use crate::worker::{Launcher, Probe};
-use crate::{measure, terminal};
+use crate::{catalog, measure, terminal};
 use topk_results::Device;
 
 /// Reports call results closer than this a tie, so noise below it hides nothing.
@@ -73,6 +73,7 @@ fn describe(worker: &Launcher) -> Result<()> {
         ("NVRTC", nvrtc()),
         ("Emulator", gpu(worker, Device::Emulated)),
         ("Python", python()),
+        ("Peers", catalog::cuda_peers_finding()),
         ("Timer", format!("steps of {} ns", measure::clock_ns())),
         ("Noise", machine::on_cores(1, || Ok(noise()))?),
     ];

@@ -13,8 +13,9 @@ use super::ranged::Ranged;
 use super::topk::TopK;
 
 pub(crate) const TOP_K: &dyn Task = &TopK;
+pub(crate) const DECODING: &dyn Task = &Decoding;
 pub(crate) const ALL: [&dyn Task; topk_results::task::ALL.len()] =
-    [TOP_K, &Decoding, &Ranged, &Streaming, &Records];
+    [TOP_K, DECODING, &Ranged, &Streaming, &Records];
 
 pub(crate) fn named(name: &str) -> Result<&'static dyn Task> {
     let found = ALL.into_iter().find(|task| task.name() == name);

@@ -18,6 +18,6 @@ pub(crate) use case::Case;
 pub(crate) use cases::{MISLEADING, ROUTES, flushed, huge};
 pub(crate) use instance::{Fault, Instance, TaskProblem};
 pub(crate) use interface::{Member, Mistake, Place, Task};
-pub(crate) use list::{ALL, TOP_K, linked_plugin, named};
+pub(crate) use list::{ALL, DECODING, TOP_K, linked_plugin, named};
 pub(crate) use params::some_size;
 pub(crate) use topk::Cutoff;
