@@ -136,6 +136,46 @@ fn emulated_cells_have_counts_and_no_times() {
     }
 }
 
+fn a_graph_counts_what_launches_count() {
+    let args = "--device emulated --algo auto --n 4099 --k 5 --rows 3 --graph false,true";
+    let (_, cells) = Folder::new(None).run(0, args);
+    let counts = |graph: bool| -> Vec<_> {
+        let cells = cells.iter().filter(|cell| cell["graph"] == graph && cell["kernels"].is_null());
+        cells
+            .map(|c| ["sectors", "barriers", "launches"].map(|name| c[name].as_f64().unwrap()))
+            .collect()
+    };
+    assert!(counts(true).len() == 2 && counts(true) == counts(false), "{cells:?}");
+}
+
+fn the_decoding_task_runs_on_a_batch() {
+    let args =
+        "--device emulated --algo cuda-decode --rows 2 -n 50257 -k 50 --dist gpt2 --dtype bf16";
+    let modes = "--graph false,true --param decoding.constraint=none,date";
+    let (_, cells) = Folder::new(None).run(0, &format!("{args} {modes}"));
+    let own: Vec<_> = cells.iter().filter(|cell| cell["algo"] == "cuda-decode").collect();
+    assert_eq!(own.len(), 4);
+    for cell in own {
+        let waits = cell["graph"] == true && cell["task_params"]["constraint"] == "date";
+        assert_eq!(cell["status"], if waits { "unsupported" } else { "ok" }, "{cell}");
+    }
+}
+
+fn a_python_plugin_is_captured_or_told_why_not() {
+    let folder = Folder::new(Some("plain"));
+    fs::write(folder.0.path().join("idea.py"), include_str!("plugins/in_graph.py")).unwrap();
+    let venv = concat!(env!("CARGO_MANIFEST_DIR"), "/../.venv");
+    std::os::unix::fs::symlink(venv, folder.0.path().join("venv")).unwrap();
+    let expected = [("queues", "ok"), ("waits", "unsupported"), ("escapes", "wrong")];
+    let plugin = "--plugin idea.py --python venv/bin/python --param idea.how=queues,waits,escapes";
+    let (_, cells) =
+        folder.run(1, &format!("{plugin} --algo idea --device cuda -n 9 -k 1 --graph"));
+    for (how, status) in expected {
+        let cell = cells.iter().find(|cell| cell["params"]["how"] == how).unwrap();
+        assert_eq!(cell["status"], status, "{cell}");
+    }
+}
+
 fn a_stand_in_that_is_asked_for_as_cuda_is_still_labelled_emulated() {
     let (_, cells) = Folder::new(Some("plain")).run(0, "--device cuda --algo cuda-sort --n 999");
     assert_eq!(cells.len(), 2);
@@ -191,6 +231,7 @@ fn what_cannot_run_is_refused_before_anything_is_written() {
         (None, "run gpu --device emulated --algo auto,heap", "give --device cpu"),
         (None, "verify --algo cuda-sort", "give --device cuda"),
         (None, "run --transfer", "is for a GPU"),
+        (None, "run --graph", "is for a GPU"),
         (None, "run --device gpu", "unknown device"),
     ];
     for (stand_in, args, cause) in refusals {
@@ -309,6 +350,8 @@ fn main() -> ExitCode {
     let mut trials = trials![
         the_cuda_starter_is_right_when_its_threads_run_in_turn,
         emulated_cells_have_counts_and_no_times,
+        a_graph_counts_what_launches_count,
+        the_decoding_task_runs_on_a_batch,
         a_stand_in_that_is_asked_for_as_cuda_is_still_labelled_emulated,
         faults_are_rows_and_the_sweep_goes_on,
         verify_names_the_order_of_a_failure_and_repeats_it,
@@ -321,7 +364,10 @@ fn main() -> ExitCode {
         doctor_is_fine_without_a_gpu
     ];
     // These need numpy in .venv.
-    let with_numpy = trials![a_python_plugin_gets_device_buffers_and_is_checked_there];
+    let with_numpy = trials![
+        a_python_plugin_gets_device_buffers_and_is_checked_there,
+        a_python_plugin_is_captured_or_told_why_not
+    ];
     trials.extend(with_numpy.into_iter().map(|trial| trial.with_ignored_flag(true)));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

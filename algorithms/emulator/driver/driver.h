@@ -59,7 +59,18 @@ struct Module {
 };
 
 using Work = std::function<void()>;
-using Graph = std::vector<Work>;
+
+// The values of CUgraphNodeType in cuda.h.
+enum NodeType { KERNEL_NODE = 0, MEMCPY_NODE = 1, MEMSET_NODE = 2, GRAPH_NODE = 4, EVENT_RECORD_NODE = 7 };
+
+struct Node {
+    NodeType type;
+    Work work;
+    Function* function = nullptr;
+    std::vector<Node*> dependencies = {};
+};
+
+using Graph = std::list<Node>;
 
 struct Stream {
     std::optional<Graph> capture;
@@ -73,7 +84,7 @@ struct Event {
 
 struct Device {
     // Runs work now, or adds it to the stream's capture.
-    int enqueue(Stream* stream, Work work);
+    int enqueue(Stream* stream, NodeType type, Work work, Function* function = nullptr);
     // Fails, and spoils every capture in progress, if there is one.
     int forbid_in_capture(const char* call);
     int synchronise(const char* call);
@@ -90,6 +101,9 @@ struct Device {
     std::list<Event> events;
     std::map<void*, std::unique_ptr<Pages>> pinned;
 };
+
+// The work of recording an event.
+Work recording(Device& device, Event* event);
 
 // Returns `status`, and leaves the explanation for cuGetErrorString.
 int refuse(int status, std::string why);

@@ -96,6 +96,10 @@ DRIVER_CALL cuFuncGetAttribute(int* value, int attribute, Function* function) {
     });
 }
 
+DRIVER_CALL cuFuncGetName(const char** name, Function* function) {
+    return with_function(function, [&](Device&) { return *name = function->kernel->name, SUCCESS; });
+}
+
 DRIVER_CALL cuFuncSetAttribute(Function* function, int attribute, int value) {
     return with_function(function, [&](Device&) -> int {
         if (attribute != MAX_DYNAMIC_SHARED_SIZE_BYTES) return refuse(INVALID_VALUE, "the stand-in lacks this attribute");
@@ -126,9 +130,9 @@ DRIVER_CALL cuLaunchKernel(Function* function, u32 grid_x, u32 grid_y, u32 grid_
             return refuse(INVALID_VALUE, std::string(kernel.name) + " was given " + fault);
         for (u32 i = 0; i < kernel.declared->arguments; i++)
             launch.arguments.emplace_back(arguments[i], arguments[i] + kernel.declared->sizes[i]);
-        return device.enqueue(stream, [launch = std::move(launch), &device] {
+        return device.enqueue(stream, KERNEL_NODE, [launch = std::move(launch), &device] {
             device.fault = run(launch, device.memory, device.counters, device.seed);
-        });
+        }, function);
     });
 }
 

@@ -91,7 +91,7 @@ DRIVER_CALL cuMemcpyHtoDAsync_v2(uintptr_t to, const void* from, size_t bytes, S
     return in_context([=](Device& device) {
         if (!device.memory.holding(to, bytes)) return outside();
         if (int status = wait_unless_pinned(device, from)) return status;
-        return device.enqueue(stream, [=, &device] {
+        return device.enqueue(stream, MEMCPY_NODE, [=, &device] {
             if (Allocation* allocation = still_held(device, to, bytes)) {
                 memcpy(host(to), from, bytes);
                 allocation->only_uploaded = true;
@@ -104,7 +104,7 @@ DRIVER_CALL cuMemcpyDtoHAsync_v2(void* to, uintptr_t from, size_t bytes, Stream*
     return in_context([=](Device& device) {
         if (!device.memory.holding(from, bytes)) return outside();
         if (int status = wait_unless_pinned(device, to)) return status;
-        return device.enqueue(stream, [=, &device] {
+        return device.enqueue(stream, MEMCPY_NODE, [=, &device] {
             if (still_held(device, from, bytes)) memcpy(to, host(from), bytes);
         });
     });
@@ -113,7 +113,7 @@ DRIVER_CALL cuMemcpyDtoHAsync_v2(void* to, uintptr_t from, size_t bytes, Stream*
 DRIVER_CALL cuMemcpyDtoDAsync_v2(uintptr_t to, uintptr_t from, size_t bytes, Stream* stream) {
     return in_context([=](Device& device) {
         if (!device.memory.holding(to, bytes) || !device.memory.holding(from, bytes)) return outside();
-        return device.enqueue(stream, [=, &device] {
+        return device.enqueue(stream, MEMCPY_NODE, [=, &device] {
             if (!still_held(device, to, bytes) || !still_held(device, from, bytes)) return;
             memmove(host(to), host(from), bytes);
             device.counters.sectors += sectors_spanned(from, bytes) + sectors_spanned(to, bytes);
@@ -126,7 +126,7 @@ DRIVER_CALL cuMemcpyDtoDAsync_v2(uintptr_t to, uintptr_t from, size_t bytes, Str
 DRIVER_CALL cuMemsetD8Async(uintptr_t to, unsigned char byte, size_t bytes, Stream* stream) {
     return in_context([=](Device& device) {
         if (!device.memory.holding(to, bytes)) return outside();
-        return device.enqueue(stream, [=, &device] {
+        return device.enqueue(stream, MEMSET_NODE, [=, &device] {
             if (!still_held(device, to, bytes)) return;
             memset(host(to), byte, bytes);
             device.counters.sectors += sectors_spanned(to, bytes);

@@ -1,4 +1,4 @@
-// Streams, events and graphs.
+// Streams, events and capture.
 #include <chrono>
 
 #include "driver.h"
@@ -7,7 +7,7 @@ namespace emulator {
 
 namespace {
 
-constexpr unsigned EVENT_DISABLE_TIMING = 2;
+constexpr unsigned EVENT_DISABLE_TIMING = 2, EVENT_RECORD_EXTERNAL = 1;
 
 // Null, CU_STREAM_LEGACY and CU_STREAM_PER_THREAD.
 bool is_default(const Stream* stream) { return uintptr_t(stream) <= 2; }
@@ -18,12 +18,21 @@ int spoiled() { return refuse(CAPTURE_INVALIDATED, "an earlier error spoiled the
 
 }  // namespace
 
-int Device::enqueue(Stream* stream, Work work) {
+int Device::enqueue(Stream* stream, NodeType type, Work work, Function* function) {
     if (!is_default(stream) && !owns(streams, stream)) return foreign();
-    if (is_default(stream) || !stream->capture) work();
-    else if (stream->invalidated) return spoiled();
-    else stream->capture->push_back(std::move(work));
+    if (is_default(stream) || !stream->capture) return work(), SUCCESS;
+    if (stream->invalidated) return spoiled();
+    Node node{type, std::move(work), function};
+    if (!stream->capture->empty()) node.dependencies.push_back(&stream->capture->back());
+    stream->capture->push_back(std::move(node));
     return SUCCESS;
+}
+
+Work recording(Device& device, Event* event) {
+    return [event, &device] {
+        auto now = std::chrono::steady_clock::now().time_since_epoch();
+        if (owns(device.events, event)) event->milliseconds = std::chrono::duration<double, std::milli>(now).count();
+    };
 }
 
 int Device::forbid_in_capture(const char* call) {
@@ -67,16 +76,18 @@ DRIVER_CALL cuEventDestroy_v2(Event* event) {
     return in_context([&](Device& device) { return destroy(device.events, event); });
 }
 
-DRIVER_CALL cuEventRecord(Event* event, Stream* stream) {
-    return in_context([&](Device& device) {
+DRIVER_CALL cuEventRecordWithFlags(Event* event, Stream* stream, unsigned flags) {
+    return in_context([&](Device& device) -> int {
         if (!owns(device.events, event)) return foreign();
-        return device.enqueue(stream, [event, &device] {
-            auto now = std::chrono::steady_clock::now().time_since_epoch();
-            if (owns(device.events, event))
-                event->milliseconds = std::chrono::duration<double, std::milli>(now).count();
-        });
+        // In a capture, an event that is not external only joins streams, and gets no time.
+        bool is_captured = owns(device.streams, stream) && stream->capture;
+        if (is_captured && !(flags & EVENT_RECORD_EXTERNAL)) return event->milliseconds.reset(), SUCCESS;
+        if (!is_captured && flags) return refuse(ILLEGAL_STATE, "an external event needs a capture");
+        return device.enqueue(stream, EVENT_RECORD_NODE, recording(device, event));
     });
 }
+
+DRIVER_CALL cuEventRecord(Event* event, Stream* stream) { return cuEventRecordWithFlags(event, stream, 0); }
 
 DRIVER_CALL cuEventSynchronize(Event* event) {
     return in_context([&](Device& device) {
@@ -115,21 +126,5 @@ DRIVER_CALL cuStreamEndCapture(Stream* stream, Graph** graph) {
         return *graph ? SUCCESS : spoiled();
     });
 }
-
-DRIVER_CALL cuGraphInstantiateWithFlags(Graph** executable, Graph* graph, u64) {
-    return in_context([&](Device&) { return *executable = new Graph(*graph), SUCCESS; });
-}
-
-DRIVER_CALL cuGraphLaunch(Graph* executable, Stream* stream) {
-    return in_context([&](Device& device) {
-        return device.enqueue(stream, [graph = *executable, &device] {
-            for (const Work& work : graph)
-                if (!device.fault) work();
-        });
-    });
-}
-
-DRIVER_CALL cuGraphDestroy(Graph* graph) { return delete graph, SUCCESS; }
-DRIVER_CALL cuGraphExecDestroy(Graph* executable) { return delete executable, SUCCESS; }
 
 }  // namespace emulator

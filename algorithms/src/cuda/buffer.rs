@@ -73,6 +73,19 @@ impl Gpu {
         Ok(Buffer { memory: self.context().scratch(len)?, gpu: self.clone() })
     }
 
+    /// Copies `values` to device memory that is not a [`Buffer`]'s, and waits for every stream.
+    ///
+    /// # Safety
+    /// `address` has room for the values in this GPU's memory, and no queued work uses that room.
+    pub unsafe fn upload_to<T: Element>(&self, address: u64, values: &[T]) -> Result<(), Error> {
+        let (from, bytes) = (values.as_ptr().cast(), size_of_val(values));
+        // SAFETY: the caller answers for the device's side, and the borrow outlasts the wait.
+        self.context().enter(|| unsafe {
+            call!(cuMemcpyHtoDAsync_v2(address, from, bytes, self.stream()))
+        })?;
+        self.synchronize()
+    }
+
     /// Allocates `len` zeros of pinned host memory.
     pub fn pinned<T: Element>(&self, len: usize) -> Result<Pinned<T>, Error> {
         let bytes = len.saturating_mul(size_of::<T>());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cudarc::driver::sys::{
-    CUevent, CUevent_flags, CUgraphExec, CUstream, CUstream_flags, CUstreamCaptureMode,
+    CUevent, CUevent_flags, CUgraph, CUgraphExec, CUstream, CUstream_flags, CUstreamCaptureMode,
 };
 
 use super::Properties;
@@ -66,10 +66,7 @@ impl Gpu {
             queue()?;
             end.record(self.stream())?;
             self.synchronize()?;
-            let mut milliseconds = 0.0;
-            // SAFETY: both events are live and done, and the pointer is to a live float.
-            unsafe { call!(cuEventElapsedTime(&mut milliseconds, start.0, end.0)) }?;
-            Ok(Duration::from_secs_f64(f64::from(milliseconds).max(0.0) / 1e3))
+            end.since(&start)
         })
     }
 
@@ -82,6 +79,16 @@ impl Gpu {
     pub unsafe fn capture(
         &self,
         queue: impl FnOnce() -> Result<(), Error>,
+    ) -> Result<Graph, Error> {
+        // SAFETY: the caller answers for the memory.
+        unsafe { self.capture_and_edit(queue, |_| Ok(())) }
+    }
+
+    /// The same, where `edit` may change the graph before it is made ready to launch.
+    pub(super) unsafe fn capture_and_edit(
+        &self,
+        queue: impl FnOnce() -> Result<(), Error>,
+        edit: impl FnOnce(CUgraph) -> Result<(), Error>,
     ) -> Result<Graph, Error> {
         let (stream, mode) =
             (self.stream(), CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
@@ -96,6 +103,7 @@ impl Gpu {
                 let ended = call!(cuStreamEndCapture(stream, &mut graph));
                 let made = queued
                     .and(ended)
+                    .and_then(|()| edit(graph))
                     .and_then(|()| call!(cuGraphInstantiateWithFlags(&mut executable, graph, 0)));
                 if !graph.is_null() {
                     let _ = call!(cuGraphDestroy(graph));
@@ -130,11 +138,19 @@ impl Drop for Stream {
 
 /// Work recorded by [`Gpu::capture`].
 pub struct Graph {
-    gpu: Gpu,
+    pub(super) gpu: Gpu,
     executable: CUgraphExec,
 }
 
 impl Graph {
+    /// Sends the graph to the device and waits, so that its first launch does not have to.
+    pub(super) fn upload(&self) -> Result<(), Error> {
+        let Self { gpu, executable } = self;
+        // SAFETY: both handles are live.
+        gpu.context().enter(|| unsafe { call!(cuGraphUpload(*executable, gpu.stream())) })?;
+        self.gpu.synchronize()
+    }
+
     /// Queues the work on the stream that it was recorded from.
     pub fn launch(&self) -> Result<(), Error> {
         // SAFETY: both handles are live, and the caller of `capture` answers for the memory.
@@ -158,14 +174,23 @@ impl Drop for Graph {
 }
 
 /// An event with timing, in the current context.
-struct Event(CUevent);
+#[derive(Debug)]
+pub(super) struct Event(pub(super) CUevent);
 
 impl Event {
-    fn new() -> Result<Self, Error> {
+    pub(super) fn new() -> Result<Self, Error> {
         let mut event = ptr::null_mut();
         // SAFETY: the pointer is to a live variable.
         unsafe { call!(cuEventCreate(&mut event, CUevent_flags::CU_EVENT_DEFAULT as u32)) }?;
         Ok(Self(event))
+    }
+
+    /// The time from an earlier event to this one. Both have happened.
+    pub(super) fn since(&self, earlier: &Self) -> Result<Duration, Error> {
+        let mut milliseconds = 0.0;
+        // SAFETY: both events are live, and the pointer is to a live float.
+        unsafe { call!(cuEventElapsedTime(&mut milliseconds, earlier.0, self.0)) }?;
+        Ok(Duration::from_secs_f64(f64::from(milliseconds).max(0.0) / 1e3))
     }
 
     fn record(&self, stream: CUstream) -> Result<(), Error> {

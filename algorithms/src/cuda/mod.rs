@@ -38,12 +38,14 @@ mod kernel;
 #[cfg(feature = "lab")]
 pub(crate) mod lab;
 mod memory;
+mod nodes;
 mod nvrtc;
 mod properties;
 mod reader;
 mod source;
 #[cfg(test)]
 mod tests;
+mod timed_graph;
 
 pub use auto::Selector;
 pub use buffer::{Buffer, Counts, Pinned};
@@ -56,3 +58,4 @@ pub use gpu::{Gpu, Graph};
 pub use nvrtc::nvrtc_version;
 pub use properties::Properties;
 pub use reader::Reader;
+pub use timed_graph::{KernelTimes, Marks, TimedGraph};

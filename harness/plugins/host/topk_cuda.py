@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
-from ctypes import byref, c_char_p, c_float, c_int, c_size_t, c_void_p
+from collections.abc import Callable
+from ctypes import byref, c_char_p, c_float, c_int, c_size_t, c_uint64, c_void_p
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,6 +15,13 @@ from topk_cpu import CLOCK, MONOTONIC, Indices, Stretch, map_inputs
 from topk_plugin import Plugin, Refused, Shapes, Wrong, check_answer
 
 CUDA_ERROR_OUT_OF_MEMORY = 2
+# Without this flag, a captured event only orders streams, and has no time.
+EXTERNAL = 1
+# The mode of capture that lets CuPy's pool of memory grow. A wait still ends the capture.
+RELAXED = 2
+
+# What a call returned, and its array interface if that had to be read at once.
+Answer = tuple[Any, "dict[str, Any] | None"]
 
 
 class Driver:
@@ -53,6 +62,57 @@ class Driver:
 open_driver = functools.cache(Driver)
 
 
+class Graph:
+    """What is queued on the driver's stream between `begin` and `end`."""
+
+    def __init__(self, driver: Driver) -> None:
+        self.driver, self.executable = driver, c_void_p()
+
+    def begin(self) -> None:
+        self.driver.call("cuStreamBeginCapture_v2", self.driver.stream, RELAXED)
+
+    def end(self) -> None:
+        driver, graph = self.driver, c_void_p()
+        driver.call("cuStreamEndCapture", driver.stream, byref(graph))
+        try:
+            driver.call("cuGraphInstantiateWithFlags", byref(self.executable), graph, c_uint64(0))
+        finally:
+            driver.call("cuGraphDestroy", graph)
+        driver.call("cuGraphUpload", self.executable, driver.stream)
+
+    def replay(self) -> None:
+        self.driver.call("cuGraphLaunch", self.executable, self.driver.stream)
+
+    def close(self) -> None:
+        if self.executable:
+            self.driver.call("cuGraphExecDestroy", self.executable)
+
+
+class TorchGraph:
+    """The same through torch, whose allocator and random numbers have to know of a capture."""
+
+    def __init__(self, torch: Any, driver: Driver) -> None:
+        # Each graph has a pool of its own, and nothing can free the last one's during a capture.
+        torch.cuda.empty_cache()
+        self.driver, self.graph = driver, torch.cuda.CUDAGraph()
+
+    def begin(self) -> None:
+        self.graph.capture_begin()
+
+    def end(self) -> None:
+        self.graph.capture_end()
+        # An older torch hides the handle. Its upload then comes before the graph's first event.
+        if hasattr(self.graph, "raw_cuda_graph_exec"):
+            executable = c_void_p(self.graph.raw_cuda_graph_exec())
+            self.driver.call("cuGraphUpload", executable, self.driver.stream)
+
+    def replay(self) -> None:
+        self.graph.replay()
+
+    def close(self) -> None:
+        self.graph.reset()
+
+
 class DeviceArray:
     """Device memory, as version 3 of the CUDA array interface describes it."""
 
@@ -77,7 +137,11 @@ class CudaJob:
         self.allocations: list[tuple[str, c_void_p]] = []
         self.landing = np.empty(0, np.uint8)
         self.spare = 0
-        self.unchecked = False
+        self.stale = self.unchecked = False
+        self.graph = staging["graph"]
+        self.captured: Graph | TorchGraph | None = None
+        # The shapes of ragged rows that have had a call outside a graph.
+        self.has_run: set[int] = set()
         try:
             self.address = self.allocate(staging["elements"] * self.inputs.itemsize)
             self.pinned = self.pin(self.inputs.nbytes if self.transfer else 1)
@@ -113,13 +177,19 @@ class CudaJob:
         return np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(address.value or 0))
 
     def upload(self) -> None:
+        """Notes that the inputs have changed. The next stretch of calls brings them over."""
+        self.stale = True
+
+    def refresh(self) -> None:
+        if not self.stale:
+            return
         for start in self.copies:
             to = self.address + start * self.inputs.itemsize
             self.driver.copy("HtoD", to, self.inputs.ctypes.data, self.inputs.nbytes)
         if self.transfer:
             self.pinned[:] = self.inputs.view(np.uint8)
         self.driver.synchronize()
-        self.unchecked = True
+        self.stale, self.unchecked = False, True
 
     def view(self, start: int) -> Any:
         problem, size = self.problem, self.inputs.itemsize
@@ -142,31 +212,10 @@ class CudaJob:
         return library.asarray(x) if self.array == "cupy" else x
 
     def run(self, calls: list[tuple[int, int]], warm: bool) -> Stretch:
-        problem, driver, size = self.problem, self.driver, self.inputs.itemsize
-        ready = [(self.functions[number], self.view(start)) for start, number in calls]
+        problem, driver = self.problem, self.driver
         indices = np.full((len(calls), problem.rows, problem.k), -1, np.int64)
-        if warm:
-            self.spare = self.spare or self.allocate(self.inputs.nbytes)
-            driver.copy("DtoD", self.spare, self.address, self.inputs.nbytes)
-        answers = []
         first_reading = CLOCK(MONOTONIC)
-        driver.synchronize()
-        driver.call("cuEventRecord", driver.start, driver.stream)
-        for call, (topk, x) in enumerate(ready):
-            if self.transfer:
-                at, length = calls[call][0] * size, problem.rows * problem.stride * size
-                driver.copy("HtoD", self.address + at, self.pinned.ctypes.data + at, length)
-            answer = topk(x, problem.k, problem.largest, problem.sorted)
-            # Anything but a plain array may put its work off until it is asked where its data is.
-            interface = None if type(answer) is self.eager else interface_of(answer)
-            if self.transfer:
-                indices[call] = self.download(interface or interface_of(answer))
-            else:
-                answers.append((answer, interface))
-        # The closing event then follows the work of every stream, and not only of its own.
-        driver.synchronize()
-        driver.call("cuEventRecord", driver.end, driver.stream)
-        driver.synchronize()
+        answers = self.replay(calls, warm) if self.graph else self.launch(calls, warm, indices)
         milliseconds = c_float()
         driver.call("cuEventElapsedTime", byref(milliseconds), driver.start, driver.end)
         last_reading = CLOCK(MONOTONIC)
@@ -179,19 +228,108 @@ class CudaJob:
         self.check_inputs()
         return max(0, round(milliseconds.value * 1e6)), first_reading, last_reading, indices
 
-    def download(self, interface: dict[str, Any]) -> Indices:
-        """An answer's indices, which are valid until the next download."""
+    def ask(self, topk: Callable[..., Any], x: Any) -> Answer:
+        answer = topk(x, self.problem.k, self.problem.largest, self.problem.sorted)
+        # Anything but a plain array may put its work off until it is asked where its data is.
+        return answer, None if type(answer) is self.eager else interface_of(answer)
+
+    def warm_inputs(self) -> None:
+        self.spare = self.spare or self.allocate(self.inputs.nbytes)
+        self.driver.copy("DtoD", self.spare, self.address, self.inputs.nbytes)
+
+    def launch(self, calls: list[tuple[int, int]], warm: bool, indices: Indices) -> list[Answer]:
+        """Makes the calls one by one. With transfers, the answers go straight to `indices`."""
+        problem, driver, size = self.problem, self.driver, self.inputs.itemsize
+        self.refresh()
+        ready = [(self.functions[number], self.view(start)) for start, number in calls]
+        if warm:
+            self.warm_inputs()
+        answers = []
+        driver.synchronize()
+        driver.call("cuEventRecord", driver.start, driver.stream)
+        for call, (topk, x) in enumerate(ready):
+            if self.transfer:
+                at, length = calls[call][0] * size, problem.rows * problem.stride * size
+                driver.copy("HtoD", self.address + at, self.pinned.ctypes.data + at, length)
+            answer, interface = self.ask(topk, x)
+            if self.transfer:
+                indices[call] = self.download(interface or interface_of(answer))
+            else:
+                answers.append((answer, interface))
+        # The closing event then follows the work of every stream, and not only of its own.
+        driver.synchronize()
+        driver.call("cuEventRecord", driver.end, driver.stream)
+        driver.synchronize()
+        return answers
+
+    def replay(self, calls: list[tuple[int, int]], warm: bool) -> list[Answer]:
+        """Captures the calls in a graph, between the two events, and runs that."""
+        driver = self.driver
+        ready = [(self.functions[number], self.view(start)) for start, number in calls]
+        # A first call is made outside a graph, as an engine's is, so it may compile and allocate.
+        for (_, number), (topk, x) in zip(calls, ready, strict=True):
+            if number not in self.has_run:
+                self.has_run.add(number)
+                self.refresh()
+                self.ask(topk, x)
+        self.drop_graph()
+        graph = TorchGraph(self.library, driver) if self.array == "torch" else Graph(driver)
+        self.captured = graph
+        try:
+            graph.begin()
+            try:
+                driver.call("cuEventRecordWithFlags", driver.start, driver.stream, EXTERNAL)
+                answers = [self.ask(topk, x) for topk, x in ready]
+                driver.call("cuEventRecordWithFlags", driver.end, driver.stream, EXTERNAL)
+            except BaseException:
+                with contextlib.suppress(Exception):
+                    graph.end()
+                raise
+            graph.end()
+        except Exception as error:
+            if isinstance(error, Wrong) or is_out_of_memory(error):
+                raise
+            cause = str(error).strip().partition("\n")[0]
+            raise NotImplementedError(
+                "it cannot be captured in a CUDA graph, where a call may not wait or allocate: "
+                + cause
+            ) from None
+        # Work that escaped the capture has run by now, on the old inputs, and so is wrong.
+        driver.synchronize()
+        self.refresh()
+        for answer, interface in answers:
+            start, size, _ = self.extent(interface or interface_of(answer))
+            driver.call("cuMemsetD8Async", c_void_p(start), 0xFF, c_size_t(size), driver.stream)
+        if warm:
+            self.warm_inputs()
+        graph.replay()
+        driver.synchronize()
+        return answers
+
+    def drop_graph(self) -> None:
+        self.driver.synchronize()
+        if self.captured:
+            self.captured.close()
+            self.captured = None
+
+    def extent(self, interface: dict[str, Any]) -> tuple[int, int, tuple[int, ...]]:
+        """The lowest address of an answer, the bytes that it spans, and its strides."""
         shape, dtype = tuple(interface["shape"]), np.dtype(interface["typestr"])
         check_answer(shape, dtype, (self.problem.rows, self.problem.k))
         strides = interface.get("strides") or (shape[1] * dtype.itemsize, dtype.itemsize)
         reaches = [(shape[axis] - 1) * strides[axis] for axis in (0, 1)]
-        before = -sum(reach for reach in reaches if reach < 0)
-        size = sum(map(abs, reaches)) + dtype.itemsize
+        start = interface["data"][0] + sum(reach for reach in reaches if reach < 0)
+        return start, sum(map(abs, reaches)) + dtype.itemsize, strides
+
+    def download(self, interface: dict[str, Any]) -> Indices:
+        """An answer's indices, which are valid until the next download."""
+        start, size, strides = self.extent(interface)
         if self.landing.nbytes < size:
             self.landing = self.pin(size)
-        self.driver.copy("DtoH", self.landing.ctypes.data, interface["data"][0] - before, size)
+        self.driver.copy("DtoH", self.landing.ctypes.data, start, size)
         self.driver.synchronize()
-        return np.ndarray(shape, dtype, self.landing.data, before, strides)
+        shape, dtype = tuple(interface["shape"]), np.dtype(interface["typestr"])
+        return np.ndarray(shape, dtype, self.landing.data, interface["data"][0] - start, strides)
 
     def check_inputs(self) -> None:
         """Once after each upload, since it takes a download of the whole ring."""
@@ -206,13 +344,18 @@ class CudaJob:
     def close(self) -> None:
         """Frees this job's memory and the library's cache, which other plugins may need."""
         library: Any = self.library
-        self.driver.synchronize()
+        self.drop_graph()
         while self.allocations:
             self.driver.call(*self.allocations.pop())
         if self.array == "torch":
             library.cuda.empty_cache()
         elif self.array == "cupy":
             library.get_default_memory_pool().free_all_blocks()
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch and CuPy each have an OutOfMemoryError of their own."""
+    return type(error).__name__ in ("MemoryError", "OutOfMemoryError")
 
 
 def interface_of(answer: Any) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 from typing import IO, Any
 
 from topk_cpu import CpuJob
-from topk_cuda import CudaJob
+from topk_cuda import CudaJob, is_out_of_memory
 from topk_plugin import Plugin, Refused, Shapes, Wrong
 
 
@@ -66,8 +66,7 @@ class Host:
         except BaseException as error:
             if verb != "load" and isinstance(error, NotImplementedError):
                 return {"unsupported": str(error) or "it raised NotImplementedError"}
-            # torch and CuPy each have an OutOfMemoryError of their own.
-            full = type(error).__name__ in ("MemoryError", "OutOfMemoryError")
+            full = is_out_of_memory(error)
             full |= isinstance(error, OSError) and error.errno == errno.ENOMEM
             if full and verb != "load" and (self.plugin.info["device"] == "cuda" or has_ulimit()):
                 return {"out_of_memory": str(error) or "it ran out of memory"}

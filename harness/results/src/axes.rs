@@ -133,6 +133,15 @@ axes! {
         .scope(Scope::Gpu)
         .note(|_| "with transfer".to_owned());
     #[serde(default)]
+    graph: bool = false =>
+        Declared::new(
+            Kind::Truth,
+            "Whether the calls on a GPU are replayed from a CUDA graph: false, true, or both",
+        )
+        .flag(Flag::OptionalList)
+        .scope(Scope::Gpu)
+        .note(|_| "in a graph".to_owned());
+    #[serde(default)]
     latency: bool = false =>
         Declared::new(Kind::Truth, "Whether each call is timed alone")
             .scope(Scope::Suite)

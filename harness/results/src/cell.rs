@@ -37,6 +37,12 @@ pub struct Cell {
     /// For latency, what timing nothing takes. Every sample includes it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timer_ns: Option<f64>,
+    /// On a GPU, the kernels of one call in launch order. They are timed apart from the samples.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kernels: Vec<KernelTime>,
+    /// What timing no kernel in that way takes. It is not taken out of their times.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kernel_timer_ns: Option<f64>,
     /// For rows of their own lengths, the mean number of values that a call's rows hold.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub values_per_call: Option<f64>,
@@ -58,6 +64,12 @@ pub struct Cell {
     pub counters: Counters,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KernelTime {
+    pub name: String,
+    pub ns: f64,
+}
+
 impl Cell {
     /// A cell with no samples yet.
     pub fn new(contender: Contender, axes: Axes, status: Status) -> Self {
@@ -72,6 +84,8 @@ impl Cell {
             pass: None,
             calls_per_sample: 0,
             timer_ns: None,
+            kernels: Vec::new(),
+            kernel_timer_ns: None,
             values_per_call: None,
             timeout_ns: None,
             caveat: None,

@@ -28,7 +28,7 @@ pub mod text;
 
 pub use axes::{AXES, Axes, TRACE};
 pub use axis::{Axis, Flag, Kind, Scope};
-pub use cell::{Cell, Status};
+pub use cell::{Cell, KernelTime, Status};
 pub use contender::{Contender, FLOOR, Params};
 pub use device::Device;
 pub use file::{Appender, FILE_NAME, StoredRun};

@@ -34,6 +34,8 @@ pub(crate) struct Site {
     pub device: Device,
     /// Whether each call uploads its input and downloads its answer.
     pub transfer: bool,
+    /// Whether a turn's calls are captured in a CUDA graph, whose replay is timed.
+    pub graph: bool,
     pub cold: bool,
     /// Whether each call is timed alone.
     pub latency: bool,

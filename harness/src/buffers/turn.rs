@@ -1,5 +1,7 @@
 //! A turn: the calls that a worker makes on the buffers for one request.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 /// A stretch of calls. Call `i` reads input `layout.slot(first + i)` and fills output `i`.
@@ -20,6 +22,11 @@ impl Turn {
     /// So many calls from the first input on, for when their times are of no interest.
     pub(crate) const fn of(calls: usize) -> Self {
         Self { first: 0, warm_up: false, calls, burst: 1, cold: false }
+    }
+
+    /// The numbers of the calls that are timed.
+    pub(crate) fn timed(self) -> Range<usize> {
+        usize::from(self.warm_up)..self.len()
     }
 
     /// The number of calls, timed or not.

@@ -164,6 +164,9 @@ impl<'a> Bench<'a> {
             pending.scratch = pending.scratch.saturating_add(layout.worker_memory());
             if layout.site.cold && !device.is_gpu() && !CAN_EVICT {
                 pending.retire(Status::Unsupported, "cold runs need x86-64 or AArch64");
+            } else if axes.graph && axes.transfer {
+                let reason = "a call with transfer waits for its answer, which a graph cannot do";
+                pending.retire(Status::Unsupported, reason);
             } else if axes.threads > self.cores {
                 pending.retire(
                     Status::Skipped,

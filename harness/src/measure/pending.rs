@@ -58,6 +58,7 @@ impl PendingCell {
             (self.cell.status, self.cell.reason) = (status, Some(reason.into()));
             self.cell.samples_ns.clear();
             self.cell.rounds.clear();
+            (self.cell.kernels, self.cell.kernel_timer_ns) = Default::default();
             self.cell.counters = Default::default();
         }
     }

@@ -45,6 +45,7 @@ pub(super) fn layout(axes: &Axes, ring_rows: usize) -> Result<Layout> {
         site: Site {
             device,
             transfer: axes.transfer,
+            graph: axes.graph,
             cold: axes.cache == "cold",
             latency: axes.latency,
             order: 0,

@@ -98,7 +98,7 @@ impl Turns<'_, '_> {
         if !self.crowded {
             self.prepare(pending)?;
         }
-        for _ in 0..CALIBRATION_STEPS {
+        for step in 0..CALIBRATION_STEPS {
             let start = Instant::now();
             let fresh = self.crowded && self.device() != Device::Emulated;
             let turn = Turn { warm_up: pending.turn.warm_up || fresh, ..pending.turn };
@@ -116,8 +116,10 @@ impl Turns<'_, '_> {
             };
             let layout = &self.instance.buffers.layout;
             let better = pace.turn(call_ns, layout, layout.site.cold);
-            let settled =
-                better.warm_up == pending.turn.warm_up && better.calls < 2 * pending.turn.calls;
+            // A first call on a GPU may load or compile kernels, and so pass for a long call.
+            let settled = (step > 0 || self.device() == Device::Cpu)
+                && better.warm_up == pending.turn.warm_up
+                && better.calls < 2 * pending.turn.calls;
             // Fetching and checking a GPU's answers can take a hundred times as long as the calls.
             // Charging for that would give the fastest kernels the fewest samples.
             let cost = match self.device() {
@@ -237,7 +239,8 @@ impl Turns<'_, '_> {
         }
     }
 
-    /// Records the plugin's scratch. This comes after all its samples, so it cannot slow them.
+    /// Records the plugin's scratch, and the times of its kernels. This comes after all its samples,
+    /// so it cannot slow them.
     fn weigh(&mut self, pending: &mut PendingCell) -> Result<()> {
         let Buffers { layout, ragged, .. } = &self.instance.buffers;
         let (first, calls) = match ragged.shapes() {
@@ -249,12 +252,26 @@ impl Turns<'_, '_> {
             if this.crowded {
                 this.run_and_check(pending, turn);
             }
+            this.time_kernels(pending, turn);
             let contender = pending.is_running().then_some(&pending.cell.contender)?;
             let bytes = this.pool.weigh(contender, &this.instance.buffers, turn);
             bytes.map_err(|failure| this.fail(pending, failure)).ok()?
         })?;
         bytes.into_iter().for_each(|bytes| pending.cell.counters.set(&SCRATCH_BYTES, bytes as f64));
         Ok(())
+    }
+
+    /// A plugin whose kernels cannot be timed keeps its cell, and gets a new worker.
+    fn time_kernels(&mut self, pending: &mut PendingCell, turn: Turn) {
+        if self.device() != Device::Cuda || self.layout().site.transfer || !pending.is_running() {
+            return;
+        }
+        let cell = &mut pending.cell;
+        match self.pool.time_kernels(&cell.contender, &self.instance.buffers, turn) {
+            Ok(Some((kernels, ns))) => (cell.kernels, cell.kernel_timer_ns) = (kernels, Some(ns)),
+            Ok(None) => {}
+            Err(_) => drop(self.run_and_check(pending, turn)),
+        }
     }
 
     /// Every plugin repeats its last turn, on the same addresses, which now hold other answers.

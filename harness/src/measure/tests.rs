@@ -5,10 +5,10 @@ use std::fs::File;
 use std::time::Duration;
 use std::{env, thread};
 
-use topk_lab::cuda::Emulator;
+use topk_lab::cuda::{Emulator, Gpu};
 use topk_lab::{Error, Info, Input, Job, Output, Plugin, Problem, Registry};
 use topk_results::counter::SCRATCH_BYTES;
-use topk_results::{Axes, Cell, Contender, FLOOR, Ks, Lengths};
+use topk_results::{Axes, Cell, Contender, FLOOR, Ks, Lengths, Status};
 
 use super::*;
 use crate::catalog::Catalog;
@@ -52,6 +52,8 @@ impl Job for QuirkyJob {
         self.addresses.push(address);
         match self.name {
             "skips-a-call" if self.addresses.len() == 4 => return Ok(()),
+            "waits-on-short-rows" if self.problem.n() < 100 => Gpu::open(0)?.synchronize()?,
+            "other-stream" => return self.run_on_the_default_stream(address, output),
             "sees-changes" => {
                 // SAFETY: the stand-in's device memory is the host's, and no kernel is running.
                 let bytes = unsafe {
@@ -74,9 +76,30 @@ impl Job for QuirkyJob {
     }
 }
 
+impl QuirkyJob {
+    /// The harness does not capture that stream.
+    fn run_on_the_default_stream(&mut self, address: u64, output: Output<'_>) -> Result<(), Error> {
+        let Self { problem, honest, .. } = self;
+        let (dtype, (indices, values)) = (problem.dtype(), output.into_device_parts(problem)?);
+        // SAFETY: these are the call's own buffers, and the stand-in runs work as it is queued.
+        unsafe {
+            let input = Input::on_device(dtype, address, problem.input_len(), std::ptr::null_mut());
+            honest.run(input, Output::on_device(dtype, indices, values, problem.output_len()))
+        }
+    }
+}
+
 fn registry() -> Registry {
     let mut registry = Registry::builtin();
-    for name in ["skips-a-call", "sees-changes", "slow-on-sorted", "hog", "other-hog"] {
+    for name in [
+        "skips-a-call",
+        "sees-changes",
+        "slow-on-sorted",
+        "waits-on-short-rows",
+        "other-stream",
+        "hog",
+        "other-hog",
+    ] {
         registry.add(Quirky(name)).unwrap();
     }
     registry
@@ -126,6 +149,42 @@ fn every_mode_is_timed_and_checked_on_the_cpus_inputs() {
             _ => assert!(cell.samples_ns.len() == 3 && cell.calls_per_sample > 0, "{cell:?}"),
         }
     }
+}
+
+#[test]
+fn a_graph_is_timed_and_what_escapes_its_capture_is_not() {
+    let in_graph = |n| Axes { graph: true, ..on_cuda(n) };
+    let problems = [
+        in_graph(64),
+        Axes { cache: "cold".to_owned(), ..in_graph(301) },
+        Axes { latency: true, ..in_graph(301) },
+    ];
+    let contenders = [FLOOR, "waits-on-short-rows", "other-stream"].map(Contender::named);
+    for cell in measure(&problems, &contenders) {
+        let (status, reason) = match cell.contender.algo.as_str() {
+            "other-stream" => (Status::Wrong, "never written"),
+            "waits-on-short-rows" if cell.axes.n < 100 => (Status::Unsupported, "CUDA graph"),
+            _ => (Status::Ok, ""),
+        };
+        assert_eq!(
+            (&cell.status, cell.samples_ns.len() >= 3),
+            (&status, reason.is_empty()),
+            "{cell:?}"
+        );
+        assert!(cell.reason.unwrap_or_default().contains(reason));
+    }
+}
+
+#[test]
+fn kernels_are_timed_in_launch_order_unless_the_plugin_waits() {
+    let mut cells = measure(&[on_cuda(301)], &[FLOOR, "cuda-tournament"].map(Contender::named));
+    cells.extend(measure(&[on_cuda(64)], &[Contender::named("waits-on-short-rows")]));
+    assert!(cells.iter().all(|cell| cell.samples_ns.len() == 3), "{cells:?}");
+    let names = |cell: &Cell| Vec::from_iter(cell.kernels.iter().map(|one| one.name.clone()));
+    assert_eq!(names(&cells[0]), ["reader_read"]);
+    assert!(cells[0].kernels[0].ns > cells[0].kernel_timer_ns.unwrap());
+    assert_eq!(names(&cells[1]), ["tournament_round", "tournament_champions"]);
+    assert!(cells[2].kernels.is_empty() && cells[2].counters.get(&SCRATCH_BYTES).is_some());
 }
 
 #[test]

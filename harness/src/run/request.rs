@@ -103,11 +103,10 @@ impl Request {
             enter_files(&mut suite, &self.algo, open, catalog)?;
         }
         suite.drop_idle_grids(catalog)?;
-        ensure!(
-            !self.sets("transfer")
-                || suite.grids.iter().flat_map(Grid::devices).any(|device| device.is_gpu()),
-            "--transfer is for a GPU; give --device cuda"
-        );
+        let has_gpu = suite.grids.iter().flat_map(Grid::devices).any(|device| device.is_gpu());
+        for axis in ["transfer", "graph"] {
+            ensure!(has_gpu || !self.sets(axis), "--{axis} is for a GPU; give --device cuda");
+        }
         for (target, values) in self.params()? {
             sweep_param(&mut suite, target, &values, catalog)
                 .with_context(|| format!("--param {target}"))?;

@@ -30,7 +30,8 @@ const SUITES: &[(&str, &str)] = suites![
     "records",
     "peers",
     "headline",
-    "gpu"
+    "gpu",
+    "gpu-decoding"
 ];
 
 /// The built-in suite of this name, or else the suite in the file at this path.

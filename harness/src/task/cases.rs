@@ -127,8 +127,13 @@ pub(super) fn all(dtype: DType, seed: u64, device: Device) -> Vec<Case> {
     }
     // Only many waves of blocks put a real GPU's memory ordering to the test. One type of each
     // width will do, since the reference takes seconds.
-    if device == Device::Cuda && matches!(of.0, DType::Bf16 | DType::I32) {
+    if device == Device::Cuda && matches!(of.0, DType::Bf16 | DType::I32 | DType::F64) {
         cases.push(of.normal("blocks race", 1 << 22, &[100, 2048, 16_384], seed));
+    }
+    // A batch of logits, whose rows are each shared by several blocks.
+    if device == Device::Cuda && of.0 == DType::F32 {
+        let (rows, n) = (16, 128_256);
+        cases.push(of.normal(ROUTES, n, &[50, 2048], seed).batch(2, rows, n, n));
     }
     cases.sort_by_key(|case| case.layout.input_bytes());
     cases

@@ -8,6 +8,7 @@ pub(crate) mod saved;
 mod session;
 mod shrink;
 mod spread;
+mod variants;
 
 pub(crate) use counterexample::describe;
 pub(crate) use outcome::Outcome;

@@ -1,13 +1,11 @@
 //! How a plugin has done on the cases so far.
 
-use topk_results::Contender;
-
+use super::variants::Variants;
 use crate::catalog::Entry;
 
 pub(crate) struct Outcome {
     pub entry: Entry,
-    /// The plugin with its defaults, and then with each other choice of each parameter.
-    pub(super) variants: Vec<Contender>,
+    pub(super) variants: Variants,
     pub passed: usize,
     pub unsupported: usize,
     /// Why a case was left out for lack of memory.
@@ -21,19 +19,9 @@ pub(crate) struct Outcome {
 
 impl Outcome {
     pub(super) fn new(entry: Entry) -> Self {
-        let info = &entry.info;
-        let mut variants = vec![Contender::named(info.name())];
-        for param in info.params() {
-            for choice in param.choices().iter().filter(|&choice| choice != param.default_value()) {
-                variants.push(Contender {
-                    params: [(param.name().to_owned(), choice.clone())].into(),
-                    ..variants[0].clone()
-                });
-            }
-        }
         Self {
+            variants: Variants::of(&entry.info),
             entry,
-            variants,
             passed: 0,
             unsupported: 0,
             skipped: None,

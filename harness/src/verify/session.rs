@@ -27,9 +27,6 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 const HUGE_TIMEOUT: Duration = Duration::from_secs(600);
 /// Each session repeats the reference's work, and on a GPU holds a context.
 const MOST_SESSIONS: usize = 4;
-/// A parameter's other values are tried on inputs up to this long. Some are there to show a
-/// quadratic algorithm or a costly set-up, which would take minutes on the longer ones.
-const LONGEST_INPUT_FOR_VARIANTS: usize = 5000;
 
 /// The outcome of each plugin, in the same order. `huge` adds the case that takes 4 GB.
 pub(crate) fn verify(
@@ -90,7 +87,9 @@ impl<'a> Session<'a> {
             .copied()
             .filter(|dtype| !device.is_gpu() || taken(dtype))
             .collect_vec();
-        let (task, pool) = (outcomes[0].entry.task, Pool::new(&catalog.launcher, TIMEOUT));
+        let (task, mut pool) = (outcomes[0].entry.task, Pool::new(&catalog.launcher, TIMEOUT));
+        // A worker for each variant would make a context and load the kernels dozens of times.
+        pool.shares_workers = device.is_gpu();
         let spread = Spread::new(task, device, seed, &dtypes);
         Self { outcomes, task, pool, limit: MemoryLimit::now(), device, seed, dtypes, spread }
     }
@@ -158,7 +157,7 @@ impl<'a> Session<'a> {
     }
 }
 
-/// Gives one problem to a plugin, with each setting of its parameters.
+/// Gives one problem to a plugin, with the settings of its parameters whose turn it is.
 fn try_problem(
     outcome: &mut Outcome,
     (case, instance, has_nan): (&Case, &mut Instance, bool),
@@ -166,10 +165,10 @@ fn try_problem(
     limit: MemoryLimit,
 ) -> Result<()> {
     let (layout, Entry { plugin, info, .. }) = (instance.buffers.layout, &outcome.entry);
-    let variants =
-        if layout.rows * layout.n <= LONGEST_INPUT_FOR_VARIANTS { usize::MAX } else { 1 };
-    for contender in outcome.variants.iter().take(variants) {
-        if outcome.failure.is_some() {
+    let (order, wanted) = outcome.variants.for_problem(case, &layout);
+    let enough = outcome.passed + wanted;
+    for contender in &order {
+        if outcome.failure.is_some() || outcome.passed >= enough {
             break;
         }
         let problem = info.admit(&instance.buffers.problem(contender)).ok();

@@ -30,6 +30,11 @@ pub(super) trait Prepared {
         revision: u64,
     ) -> Result<Reply, Error>;
 
+    /// The reply that gives the time of each kernel of a call, on a device that has kernels.
+    fn time_kernels(&mut self, _: Turn) -> Result<Reply, Error> {
+        Ok(Reply::Kernels(None))
+    }
+
     /// The scratch of the job that `turn` uses, in bytes. The other jobs are freed.
     fn weigh(&mut self, buffers: &mut Mapped, turn: Turn) -> Result<Option<u64>, Error>;
 }

@@ -116,6 +116,9 @@ impl Worker<'_> {
                 let (prepared, buffers) = self.prepared.as_mut().ok_or_else(unprepared)?;
                 return prepared.take_turn(buffers, turn, revision);
             }
+            Request::TimeKernels(turn) => {
+                return self.prepared.as_mut().ok_or_else(unprepared)?.0.time_kernels(turn);
+            }
             Request::Weigh(turn) => {
                 let (prepared, buffers) = self.prepared.as_mut().ok_or_else(unprepared)?;
                 return prepared.weigh(buffers, turn).map(Reply::Weighed);

@@ -1,12 +1,12 @@
 //! One long-lived worker for each contender and device, started on first use and again after a failure.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use topk_results::counter::Counters;
-use topk_results::{Contender, Device};
+use topk_results::{Contender, Device, KernelTime};
 
 use super::process::{Failure, Launcher, Process};
 use super::protocol::{Assignment, Reply, Request};
@@ -44,12 +44,26 @@ pub(crate) struct Pool<'a> {
     launcher: &'a Launcher,
     /// The limit for one call.
     pub timeout: Duration,
+    /// Whether one worker serves a plugin under all settings of its parameters, one at a time.
+    pub shares_workers: bool,
+    /// The contender that was prepared last.
+    latest: Option<Contender>,
     workers: HashMap<(Device, Contender), Process>,
+    /// Those whose kernels could not be timed. Each further try would cost a new worker.
+    uncaptured: HashSet<Contender>,
 }
 
 impl<'a> Pool<'a> {
     pub(crate) fn new(launcher: &'a Launcher, timeout: Duration) -> Self {
-        Self { launcher, timeout, workers: HashMap::new() }
+        let (latest, workers, uncaptured) = Default::default();
+        Self { launcher, timeout, shares_workers: false, latest, workers, uncaptured }
+    }
+
+    fn key(&self, device: Device, contender: &Contender) -> (Device, Contender) {
+        match self.shares_workers {
+            true => (device, Contender::named(&contender.algo)),
+            false => (device, contender.clone()),
+        }
     }
 
     /// Has the contender's worker prepare a job. The outer error is the harness's own.
@@ -59,7 +73,8 @@ impl<'a> Pool<'a> {
         buffers: &Buffers,
     ) -> Result<Result<(), Failure>> {
         let device = buffers.layout.site.device;
-        if let Entry::Vacant(place) = self.workers.entry((device, contender.clone())) {
+        self.latest = Some(contender.clone());
+        if let Entry::Vacant(place) = self.workers.entry(self.key(device, contender)) {
             place.insert(Process::start(self.launcher)?);
         }
         let file = self.launcher.file_of(&contender.algo);
@@ -70,7 +85,7 @@ impl<'a> Pool<'a> {
             Err(Failure::Unavailable(cause)) => bail!("cannot use --device {device}: {cause}"),
             Err(failure) => Ok(Err(failure)),
             Ok(_) => {
-                let worker = self.workers.get_mut(&(device, contender.clone()));
+                let worker = self.workers.get_mut(&self.key(device, contender));
                 worker.into_iter().for_each(|worker| worker.prepared = Some(buffers.id));
                 Ok(Ok(()))
             }
@@ -79,8 +94,9 @@ impl<'a> Pool<'a> {
 
     /// Whether the contender's worker has a job for these buffers.
     pub(crate) fn is_prepared(&self, contender: &Contender, buffers: &Buffers) -> bool {
-        let worker = self.workers.get(&(buffers.layout.site.device, contender.clone()));
-        worker.is_some_and(|worker| worker.prepared == Some(buffers.id))
+        let worker = self.workers.get(&self.key(buffers.layout.site.device, contender));
+        let is_its_own = !self.shares_workers || self.latest.as_ref() == Some(contender);
+        is_its_own && worker.is_some_and(|worker| worker.prepared == Some(buffers.id))
     }
 
     /// The limit for one call on a device.
@@ -113,12 +129,13 @@ impl<'a> Pool<'a> {
         // A turn that returns late may have paid for first use or for a pause, so it has to be
         // late twice before the limit is recorded as a lower bound.
         for _ in 0..2 {
-            let (per_call, cost) = match self.ask(
-                device,
-                contender,
-                &Request::Run(turn, buffers.revision),
-                patience,
-            )? {
+            let reply =
+                self.ask(device, contender, &Request::Run(turn, buffers.revision), patience);
+            // A capture that failed can leave a library with an error, or still capturing.
+            if layout.site.graph && reply.is_err() {
+                self.end(device, contender);
+            }
+            let (per_call, cost) = match reply? {
                 Reply::Counted(counters) => return Ok(Cost::Counted(counters)),
                 // A call can be shorter than a tick of the clock, and zero has no logarithm.
                 Reply::Done(elapsed) => {
@@ -143,6 +160,30 @@ impl<'a> Pool<'a> {
         Err(Failure::TimedOut)
     }
 
+    /// The time of each kernel of a call, and the nanoseconds that timing none takes. After a failure
+    /// the contender has no worker.
+    pub(crate) fn time_kernels(
+        &mut self,
+        contender: &Contender,
+        buffers: &Buffers,
+        turn: Turn,
+    ) -> Result<Option<(Vec<KernelTime>, f64)>, Failure> {
+        let site = buffers.layout.site;
+        if !site.graph && self.uncaptured.contains(contender) {
+            return Ok(None);
+        }
+        let patience = 2 * self.timeout + SETUP_PATIENCE;
+        let failure = match self.ask(site.device, contender, &Request::TimeKernels(turn), patience)
+        {
+            Ok(Reply::Kernels(times)) => return Ok(times),
+            Ok(other) => Failure::Crashed(format!("its worker answered with {other:?}")),
+            Err(failure) => failure,
+        };
+        self.uncaptured.insert(contender.clone());
+        self.end(site.device, contender);
+        Err(failure)
+    }
+
     /// The bytes of scratch that the contender's job needs for `turn`, which is its last.
     pub(crate) fn weigh(
         &mut self,
@@ -161,7 +202,7 @@ impl<'a> Pool<'a> {
 
     /// Frees the contender's scratch and its view of the buffers, if it has a worker.
     pub(crate) fn release(&mut self, device: Device, contender: &Contender) -> Result<(), Failure> {
-        match self.workers.contains_key(&(device, contender.clone())) {
+        match self.workers.contains_key(&self.key(device, contender)) {
             true => self.ask(device, contender, &Request::Release, SETUP_PATIENCE).map(drop),
             false => Ok(()),
         }
@@ -169,7 +210,7 @@ impl<'a> Pool<'a> {
 
     /// Ends the contender's worker, so that its next job is in a process that has seen no input.
     pub(crate) fn end(&mut self, device: Device, contender: &Contender) {
-        self.workers.remove(&(device, contender.clone()));
+        self.workers.remove(&self.key(device, contender));
     }
 
     /// Ends the device's workers, but for that of `spared`. Returns whether it ended any.
@@ -186,7 +227,7 @@ impl<'a> Pool<'a> {
         request: &Request,
         patience: Duration,
     ) -> Result<Reply, Failure> {
-        let key = (device, contender.clone());
+        let key = self.key(device, contender);
         let worker = self
             .workers
             .get_mut(&key)

@@ -10,12 +10,15 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use topk_lab::Error;
 use topk_results::counter::{Counters, Meter};
-use topk_results::{Contender, Device, GpuRecord};
+use topk_results::{Contender, Device, GpuRecord, KernelTime};
 
 use super::description::Description;
 use super::meter::Events;
 use super::plugin_file::PluginFile;
 use crate::buffers::{Buffers, Layout, Mapped, Ragged, TaskSettings, Turn};
+
+/// The timer's own cost is the median of this many tries.
+pub(super) const TIMER_TRIES: usize = 9;
 
 /// A plugin and a problem, with the place of the problem's buffers.
 #[derive(Debug, Serialize, Deserialize)]
@@ -64,6 +67,8 @@ pub(super) enum Request {
     Prepare(Box<Assignment>),
     /// Take a turn, on this revision of the inputs.
     Run(Turn, u64),
+    /// Time each kernel of a call, on the inputs of this turn.
+    TimeKernels(Turn),
     /// Measure the scratch of the job that this turn uses. No other turn can follow.
     Weigh(Turn),
     /// Prepare a job on the CPU, warm it up, and count the instructions and misses of this turn.
@@ -85,6 +90,8 @@ pub(crate) enum Reply {
         calls: Vec<u64>,
         timer: u64,
     },
+    /// A call's kernels and the nanoseconds that timing none takes, if they can be timed here.
+    Kernels(Option<(Vec<KernelTime>, f64)>),
     /// A job's scratch in bytes, if that can be measured here.
     Weighed(Option<u64>),
     /// A turn on the emulator, whose time never leaves the worker.
@@ -111,12 +118,11 @@ impl Reply {
         calls: Vec<Duration>,
         time_nothing: impl FnMut() -> Result<Duration, E>,
     ) -> Result<Self, E> {
-        const TRIES: usize = 9;
         let mut tries: Vec<_> =
-            iter::repeat_with(time_nothing).take(TRIES).collect::<Result<_, _>>()?;
+            iter::repeat_with(time_nothing).take(TIMER_TRIES).collect::<Result<_, _>>()?;
         tries.sort_unstable();
         let calls = calls.iter().map(|call| call.as_nanos() as u64).collect();
-        Ok(Self::Each { calls, timer: tries[TRIES / 2].as_nanos() as u64 })
+        Ok(Self::Each { calls, timer: tries[TIMER_TRIES / 2].as_nanos() as u64 })
     }
 }
 

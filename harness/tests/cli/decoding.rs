@@ -106,7 +106,7 @@ fn a_plugin_keeps_to_its_own_task() {
     let plugins = listing["plugins"].as_array().unwrap().iter();
     let ours: Vec<_> =
         plugins.filter(|p| p["task"] == "decoding" && p["builtin"] == true).collect();
-    assert!(ours.len() == 1 && ours[0]["name"] == "decode");
+    assert!(ours.iter().map(|plugin| &plugin["name"]).eq(["decode", "cuda-decode"]));
     folder.refused("run decoding --algo heap", "whose plugins include decode");
     folder.refused("run decoding --param decoding.top_p=2", "top_p must be");
     folder.refused("run decoding --param decoding.constraint=dat", "did you mean `date`");

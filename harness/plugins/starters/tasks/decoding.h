@@ -15,6 +15,7 @@ typedef struct state {
 static const char *set_up(const topk_problem *problem, state *self) {
     const uint64_t top_k = (uint64_t)number(problem, "top_k");
     self->top_k = top_k ? top_k : problem->n;
+    if (problem->rows > 1) return "it keeps one text";
     if (self->top_k > 1024) return "it keeps at most 1,024 tokens";
     if (strcmp(topk_setting(problem, "constraint"), "none") != 0) return "it has no constraints";
     self->temperature = number(problem, "temperature");

@@ -162,6 +162,7 @@ impl Comparison<'_> {
             let own = json!({
                 "device": axes.device,
                 "transfer": axes.transfer,
+                "graph": axes.graph,
                 "verdict": plugin.outcome(),
                 "problems": plugin.measured(),
                 "plain_ratio": plain_mean(&plugin.pairs).map(|mean| mean.ratio),

@@ -9,6 +9,7 @@ mod caveats;
 mod crossover;
 mod explanation;
 mod fit;
+mod kernels;
 mod outcome;
 mod output;
 mod selection;

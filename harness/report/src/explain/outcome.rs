@@ -7,6 +7,7 @@ use topk_results::{Axes, FLOOR};
 use super::amount::Amount;
 use super::cause::Cause;
 use super::caveats::{caveats_of, cell_of, unreliable};
+use super::kernels::{self, Kernels};
 use crate::stats::notation;
 use crate::stats::{Problem, Study};
 
@@ -24,6 +25,9 @@ pub struct Outcome<'a> {
     pub lead: Option<Amount>,
     #[serde(flatten)]
     pub cause: Cause,
+    /// On a GPU, those of the winners and of the next plugin.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kernels: Vec<Kernels>,
     pub caveats: Vec<String>,
 }
 
@@ -52,6 +56,9 @@ impl<'a> Outcome<'a> {
                 .zip(next)
                 .map(|(best, next)| Amount::of(&times[&next].over(&times[&best]))),
             cause: pair.map(|(winner, next)| Cause::of(winner, next)).unwrap_or_default(),
+            kernels: (winners.iter().chain(&next))
+                .filter_map(|&plugin| Kernels::of(study, problem.axes, plugin))
+                .collect(),
             caveats: caveats_of(study, [problem.axes]),
         }
     }
@@ -60,11 +67,16 @@ impl<'a> Outcome<'a> {
         notation::problem(self.problem, &[])
     }
 
-    /// The result, the evidence and any caveat: a short paragraph for each.
+    /// The result, the evidence, any kernels and any caveat: a short paragraph for each.
     pub fn paragraphs(&self) -> Vec<String> {
         let pair = self.winners.first().zip(self.next.as_ref());
         let evidence = pair.map(|(winner, next)| self.cause.text(winner, next));
-        let all = [Some(self.result()), evidence, unreliable(&self.caveats)];
+        let all = [
+            Some(self.result()),
+            evidence,
+            kernels::text(&self.kernels),
+            unreliable(&self.caveats),
+        ];
         all.into_iter().flatten().filter(|text| !text.is_empty()).collect()
     }
 

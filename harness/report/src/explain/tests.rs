@@ -262,3 +262,15 @@ fn extreme_numbers_are_explained_without_a_panic() {
     });
     assert_says(&said(&built_in(cells.collect())), &["Of 6 problems"]);
 }
+
+#[test]
+fn a_gpus_kernels_are_listed_with_the_timers_cost() {
+    let mut cell = crate::stats::synthetic::on_gpu(at("fused", 9000.0), false);
+    let kernel = |(name, ns): (&str, f64)| topk_results::KernelTime { name: name.to_owned(), ns };
+    cell.kernels = [("scan", 2000.0), ("pick", 7000.0), ("scan", 3000.0)].map(kernel).into();
+    cell.kernel_timer_ns = Some(1000.0);
+    let (run, time) = (run(vec![cell]), crate::stats::notation::time);
+    let list = format!("fused: scan {} in 2 launches, pick {}.", time(5000.0), time(7000.0));
+    assert_says(&said(&run), &[&list, &format!("which take {}", time(1000.0))]);
+    assert_eq!(data(&run)["problems"][0]["kernels"][0]["times"][1]["name"], "pick");
+}

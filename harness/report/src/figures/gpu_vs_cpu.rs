@@ -23,7 +23,7 @@ struct BestTimes<'a> {
     winners: BTreeMap<usize, PluginLabel>,
 }
 
-/// `series` differs in n, device, threads and transfer, and with a `share` in k too.
+/// `series` differs in n, device, threads, transfer and graph, and with a `share` in k too.
 pub(super) fn figure(context: &Context, series: &Series, share: Option<usize>) -> Option<Figure> {
     let mut by_device: BTreeMap<_, Series> = BTreeMap::new();
     for problem in series {

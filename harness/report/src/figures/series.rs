@@ -17,7 +17,7 @@ const MOST_TILES_A_SIDE: usize = 9;
 pub(super) type Series<'a> = Vec<&'a Problem<'a>>;
 
 /// The axes that say where a problem ran.
-pub(super) const WHERE_IT_RAN: [&str; 3] = ["device", "threads", "transfer"];
+pub(super) const WHERE_IT_RAN: [&str; 4] = ["device", "threads", "transfer", "graph"];
 
 /// A problem's value on an axis that counts something.
 pub(super) fn size(axes: &Axes, axis: &str) -> usize {

@@ -61,7 +61,7 @@ pub fn problem(axes: &Axes, varying: &[&str]) -> String {
         ("dist", axes.data()),
     ];
     let rows = (axes.rows != 1).then(|| ("rows", count(axes.rows, "row")));
-    let is_resident = axes.device == Device::Cuda.name() && !axes.transfer;
+    let is_resident = axes.device == Device::Cuda.name() && !axes.transfer && !axes.graph;
     let resident = is_resident.then(|| ("transfer", "resident".to_owned()));
     let parts = rows.into_iter().chain(always).chain(axes.notes()).chain(resident);
     let shown = parts.filter(|(axis, _)| !varying.contains(axis));

@@ -1,4 +1,4 @@
-//! Groups problems by where they ran, and by whether their time includes the transfer.
+//! Groups problems by where they ran, and by how their calls were made there.
 
 use std::fmt;
 
@@ -10,15 +10,16 @@ use topk_results::{Axes, Device};
 pub struct RankingGroup {
     device: String,
     pub transfer: bool,
+    pub graph: bool,
 }
 
 impl RankingGroup {
     pub fn of(axes: &Axes) -> Self {
-        Self { device: axes.device.clone(), transfer: axes.transfer }
+        Self { device: axes.device.clone(), transfer: axes.transfer, graph: axes.graph }
     }
 
     pub fn holds(&self, axes: &Axes) -> bool {
-        self.device == axes.device && self.transfer == axes.transfer
+        self.device == axes.device && (self.transfer, self.graph) == (axes.transfer, axes.graph)
     }
 
     pub fn is_cpu(&self) -> bool {
@@ -29,6 +30,10 @@ impl RankingGroup {
     pub fn meaning(&self) -> &'static str {
         match (self.is_cpu(), self.transfer) {
             (true, _) => "The input is in the host's memory. The floor is one pass over it.",
+            (false, false) if self.graph => {
+                "The calls are replayed from a CUDA graph, and the data stays in the GPU's memory. \
+                 The floor is a kernel that reads the input once, in a graph too."
+            }
             (false, false) => {
                 "The input and the answer stay in the GPU's memory. The floor is a kernel that \
                  reads the input once."
@@ -43,7 +48,12 @@ impl RankingGroup {
 
 impl fmt::Display for RankingGroup {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let copies = if self.transfer { "with transfer" } else { "resident" };
+        let copies = match (self.transfer, self.graph) {
+            (false, false) => "resident",
+            (false, true) => "in a graph",
+            (true, false) => "with transfer",
+            (true, true) => "with transfer in a graph",
+        };
         match self.device.parse() {
             Ok(Device::Cpu) => f.write_str("CPU"),
             Ok(Device::Cuda) => write!(f, "GPU, {copies}"),

@@ -3,7 +3,7 @@
 //! all its steps a plugin must draw the best token, the worst and those between about as often as it
 //! should.
 //!
-//! The survivors come from the reference sort and f64, and share nothing with the sampler.
+//! The survivors come from a sort and f64, and share nothing with the sampler.
 
 use std::array;
 use std::collections::HashMap;
@@ -14,8 +14,8 @@ use topk_lab::{Info, reference, with_element};
 use topk_results::{Contender, Params};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::step::{Step, VOCABULARY};
-use crate::buffers::{Buffers, Number, TaskSettings, Turn};
+use super::step::Step;
+use crate::buffers::{Buffers, Layout, Number, TaskSettings, Turn};
 use crate::task::interface::{Checker, Mistake, Place};
 
 /// The most tokens in a text.
@@ -35,9 +35,10 @@ pub(super) struct StepChecker {
     step: Step,
     settings: Params,
     n: usize,
-    /// Each input's tokens, best first, with their logits.
+    places: usize,
+    /// Each row's tokens, best first, with their logits.
     ranked: HashMap<usize, Vec<(u32, f64)>>,
-    /// By input, and the hash of the mask.
+    /// By row of the ring, and the hash of the mask.
     survivors: HashMap<(usize, u64), Survivors>,
     tallies: HashMap<Contender, [Tally; LEVELS]>,
 }
@@ -86,20 +87,17 @@ impl Tally {
 }
 
 impl StepChecker {
-    pub(super) fn new(step: Step, settings: Params, n: usize) -> Self {
+    pub(super) fn new(step: Step, settings: Params, &Layout { n, site, .. }: &Layout) -> Self {
         let (ranked, survivors, tallies) = Default::default();
-        Self { step, settings, n, ranked, survivors, tallies }
+        let is_one_token = site.device.is_gpu() && step.constraint.is_none();
+        let places = if is_one_token { 1 } else { LONGEST_TEXT.min(n) };
+        Self { step, settings, n, places, ranked, survivors, tallies }
     }
 
-    fn is_complete(&self, text: &[u32]) -> bool {
-        let ends = |last| self.step.constraint.is_some() && VOCABULARY.eos().contains(last);
-        text.len() == self.places() || text.last().is_some_and(ends)
-    }
-
-    /// Checks the last token of `text`, which was drawn from input `slot`.
+    /// Checks the last token of `text`, which was drawn from the row of the ring with this number.
     fn check_step<T: Number>(
         &mut self,
-        (slot, row): (usize, &[T]),
+        (number, row): (usize, &[T]),
         text: &[u32],
         contender: &Contender,
     ) -> Result<()> {
@@ -116,7 +114,7 @@ impl StepChecker {
             }
             matcher.advance(token)?;
         }
-        let Survivors { worst, levels } = self.survivors(slot, row, mask.as_deref());
+        let Survivors { worst, levels } = self.survivors(number, row, mask.as_deref());
         // A marker may stand for any withheld survivor, so which token was drawn is not known.
         if withheld.iter().any(|&id| real(row[id as usize]) >= Some(worst)) {
             return Ok(());
@@ -141,17 +139,28 @@ impl StepChecker {
         Ok(())
     }
 
-    fn survivors<T: Number>(&mut self, slot: usize, row: &[T], mask: Option<&[u32]>) -> Survivors {
-        let key = (slot, xxh3_64(bytemuck::cast_slice(mask.unwrap_or_default())));
+    fn survivors<T: Number>(
+        &mut self,
+        number: usize,
+        row: &[T],
+        mask: Option<&[u32]>,
+    ) -> Survivors {
+        let key = (number, xxh3_64(bytemuck::cast_slice(mask.unwrap_or_default())));
         *self.survivors.entry(key).or_insert_with(|| {
+            // With no mask, no token's id is needed, and a plain sort is several times faster.
+            let Some(mask) = mask else {
+                let mut logits = Vec::from_iter(row.iter().filter_map(|&logit| real(logit)));
+                logits.sort_unstable_by(|a, b| b.total_cmp(a));
+                return filter(&self.step, &logits);
+            };
             if self.ranked.len() * row.len() > MOST_KEPT {
                 self.ranked.clear();
             }
-            let ranked = self.ranked.entry(slot).or_insert_with(|| {
+            let ranked = self.ranked.entry(number).or_insert_with(|| {
                 let ids = reference::top_k(row, row.len(), true).into_iter();
                 ids.filter_map(|id| Some((id, real(row[id as usize])?))).collect()
             });
-            let is_allowed = |token: &&(u32, f64)| mask.is_none_or(|mask| allows(mask, token.0));
+            let is_allowed = |token: &&(u32, f64)| allows(mask, token.0);
             let allowed = ranked.iter().filter(is_allowed).map(|token| token.1);
             filter(&self.step, &allowed.collect::<Vec<_>>())
         })
@@ -208,7 +217,7 @@ fn real<T: Number>(value: T) -> Option<f64> {
 
 impl Checker for StepChecker {
     fn places(&self) -> usize {
-        LONGEST_TEXT.min(self.n)
+        self.places
     }
 
     fn settings(&self) -> TaskSettings {
@@ -225,16 +234,17 @@ impl Checker for StepChecker {
         turn: Turn,
         (contender, _): (&Contender, &Info),
     ) -> Result<(), Mistake> {
-        let mut open: Option<&[u32]> = None;
-        for place @ Place { call, slot, .. } in Place::all(buffers.layout, turn) {
-            let answer = buffers.indices(call, 0);
+        let mut open_texts: Vec<Option<&[u32]>> = vec![None; buffers.layout.rows];
+        for place @ Place { call, slot, row } in Place::all(buffers.layout, turn) {
+            let (answer, open) = (buffers.indices(call, row), &mut open_texts[row]);
+            let number = slot * buffers.layout.rows + row;
             let text = &answer[..answer.iter().take_while(|&&id| (id as usize) < self.n).count()];
-            with_element!(buffers.layout.dtype, T => self.check_step((slot, buffers.row::<T>(slot, 0)), text, contender))
+            with_element!(buffers.layout.dtype, T => self.check_step((number, buffers.row::<T>(slot, row)), text, contender))
                 .map_err(|fault| place.mistake(fault))?;
             if open.is_some_and(|open| *open != text[..text.len() - 1]) {
                 return Err(place.mistake("a step did not add one token to the last step's text"));
             }
-            open = Some(if self.is_complete(text) { &[] } else { text });
+            *open = Some(if self.step.is_complete(text, self.places) { &[] } else { text });
         }
         Ok(())
     }
@@ -258,7 +268,7 @@ mod tests {
         StepChecker::new(
             Step::read(|name| settings.get(name).copied()).unwrap(),
             BTreeMap::new(),
-            n,
+            &Layout::row_of(topk_lab::DType::F32, n, 1),
         )
     }
 

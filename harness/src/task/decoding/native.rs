@@ -1,6 +1,6 @@
 //! The library's own step.
 
-use topk_lab::decoding::{Constraint, Logit, Matcher, Sampler, Settings};
+use topk_lab::decoding::{Constraint, Logit, Matcher, Sampler};
 use topk_lab::{DType, Error, Info, Input, Job, Output, Plugin, Problem, bf16, f16};
 
 use super::step::Step;
@@ -16,16 +16,10 @@ impl Plugin for Native {
     }
 
     fn prepare(&self, problem: &Problem) -> Result<Box<dyn Job>, Error> {
-        let step = Step::read(|name| problem.params().find(|own| own.0 == name).map(|own| own.1))?;
-        let settings = Settings::new()
-            .with_temperature(step.temperature)
-            .with_top_k(step.top_k)
-            .with_top_p(step.top_p)
-            .with_min_p(step.min_p)
-            .with_seed(0);
+        let step = Step::of(problem)?;
         Ok(Box::new(Writer {
             problem: problem.clone(),
-            sampler: Sampler::new(settings)?,
+            sampler: step.sampler()?,
             matcher: step.constraint.as_ref().map(Constraint::start),
             text: Vec::with_capacity(problem.k()),
         }))

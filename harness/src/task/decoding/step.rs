@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use topk_lab::Error;
-use topk_lab::decoding::{Constraint, Pii, Vocabulary};
+use topk_lab::decoding::{Constraint, Pii, Sampler, Settings, Vocabulary};
+use topk_lab::{Error, Problem};
 use topk_results::Params;
 
 const PII: &str = "pii";
@@ -25,6 +25,26 @@ pub(super) struct Step {
 }
 
 impl Step {
+    /// A plugin of this program finds the settings among its problem's parameters.
+    pub(super) fn of(problem: &Problem) -> Result<Self, Error> {
+        Self::read(|name| problem.params().find(|own| own.0 == name).map(|own| own.1))
+    }
+
+    pub(super) fn sampler(&self) -> Result<Sampler, Error> {
+        let settings = Settings::new()
+            .with_temperature(self.temperature)
+            .with_top_k(self.top_k)
+            .with_top_p(self.top_p)
+            .with_min_p(self.min_p);
+        Sampler::new(settings.with_seed(0))
+    }
+
+    /// Whether no token can follow `text`, in an answer of so many places.
+    pub(super) fn is_complete(&self, text: &[u32], places: usize) -> bool {
+        let ends = |last| self.constraint.is_some() && VOCABULARY.eos().contains(last);
+        text.len() == places || text.last().is_some_and(ends)
+    }
+
     pub(super) fn read<'a>(setting: impl Fn(&str) -> Option<&'a str>) -> Result<Self, Error> {
         let number = |name: &str| {
             let number = setting(name).and_then(|text| text.parse::<f64>().ok());

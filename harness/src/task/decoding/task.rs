@@ -11,6 +11,7 @@ use topk_lab::{DType, Info};
 use topk_results::{Device, Kind, Params, task};
 
 use super::checker::StepChecker;
+use super::cuda::OnGpu;
 use super::native::Native;
 use super::step::{Step, VOCABULARY, describe_constraint};
 use crate::buffers::{Layout, element};
@@ -21,6 +22,7 @@ use crate::task::params;
 const CONSTRAINT: &str = "constraint";
 const LOGIT_TYPES: [DType; 3] = [DType::F32, DType::F16, DType::Bf16];
 const PYTHON: &str = include_str!("../../../plugins/tasks/decoding.py");
+const PYTHON_ON_GPU: &str = include_str!("../../../plugins/tasks/cuda_decoding.py");
 /// Each one's name, packages and summary.
 const SCRIPTS: [(&str, &str, &str); 4] = [
     ("decode-python", "topk-lab", "Sampler and Constraint, called from Python"),
@@ -34,6 +36,10 @@ const FREE_STEPS: usize = 200;
 const CONSTRAINED_STEPS: usize = 40;
 /// Enough to show that a token with a chance of a tenth is never drawn.
 const COUNTED_STEPS: usize = 1000;
+/// The emulator is too slow to count draws, which `verify --decoding` holds to the CPU's instead.
+const EMULATED_FREE_STEPS: usize = 2;
+/// Enough for a date to end.
+const EMULATED_CONSTRAINED_STEPS: usize = 12;
 
 pub(crate) struct Decoding;
 
@@ -47,15 +53,22 @@ impl Task for Decoding {
             let info = Info::new(name, summary).with_dtypes(&LOGIT_TYPES).with_nan(false).into();
             Member::Python { info, source: PYTHON, packages }
         });
-        [Member::Linked(Arc::new(Native))].into_iter().chain(scripts).collect()
+        let info = Info::new("cuda-decode-torch", "The filters and a draw in torch, on a GPU")
+            .with_device(topk_lab::Device::Cuda)
+            .with_dtypes(&LOGIT_TYPES)
+            .with_nan(false);
+        let torch = Member::Python { info: info.into(), source: PYTHON_ON_GPU, packages: "torch" };
+        let on_gpu = [Member::Linked(Arc::new(OnGpu)), torch];
+        [Member::Linked(Arc::new(Native))].into_iter().chain(scripts).chain(on_gpu).collect()
     }
 
     fn checker(&self, layout: &Layout, mut params: Params) -> Result<Box<dyn Checker>> {
-        let &Layout { rows, n, k, threads, largest, .. } = layout;
+        let &Layout { rows, n, k, threads, largest, site, .. } = layout;
         ensure!(
-            (rows, threads, largest) == (1, 1, true),
-            "a step takes the largest of one whole row, on one thread"
+            (threads, largest) == (1, true),
+            "a step takes the largest of whole rows, on one thread"
         );
+        ensure!(rows == 1 || site.device.is_gpu(), "a step on the CPU takes one row");
         params.insert("top_k".into(), if k < n { k } else { 0 }.to_string());
         if params[CONSTRAINT] != "none" {
             let size = VOCABULARY.size();
@@ -63,17 +76,18 @@ impl Task for Decoding {
             describe_constraint(&mut params);
         }
         let step = Step::read(|name| params.get(name).map(String::as_str))?;
-        Ok(Box::new(StepChecker::new(step, params, n)))
+        Ok(Box::new(StepChecker::new(step, params, layout)))
     }
 
     /// Rows whose draws are counted, each distribution under random filters, and then each constraint on real logits.
-    fn cases(&self, dtype: DType, seed: u64, _: Device) -> Vec<Case> {
+    fn cases(&self, dtype: DType, seed: u64, device: Device) -> Vec<Case> {
         let (mut rng, mut cases) = (ChaCha8Rng::seed_from_u64(seed), Vec::new());
         let mut add = |from: Distribution, n, ks: &[usize], constraint: &str, steps| {
             let kind =
                 format!("the distribution {}, under the constraint {constraint}", from.name());
+            let rows = if device.is_gpu() && n % 2 == 1 { 2 } else { 1 };
             let mut case =
-                Case::new(&kind, dtype, n, ks, Values::Drawn(from, seed)).batch(2, 1, n, n);
+                Case::new(&kind, dtype, n, ks, Values::Drawn(from, seed)).batch(2, rows, n, n);
             case.params = params::draw(&task::DECODING, n, n, &mut rng);
             case.params.insert(CONSTRAINT.to_owned(), constraint.to_owned());
             case.layout.outputs = steps;
@@ -88,6 +102,11 @@ impl Task for Decoding {
                 .for_each(|one| add(logits, VOCABULARY.size(), &[50], one, CONSTRAINED_STEPS));
         }
         cases.splice(..0, counted_cases(dtype));
+        for case in cases.iter_mut().filter(|_| device == Device::Emulated) {
+            let is_free = case.params.get(CONSTRAINT).is_none_or(|name| name == "none");
+            case.layout.outputs =
+                if is_free { EMULATED_FREE_STEPS } else { EMULATED_CONSTRAINED_STEPS };
+        }
         cases.retain(|_| LOGIT_TYPES.contains(&dtype));
         cases
     }

@@ -1,12 +1,16 @@
 //! A GPU as the process that runs plugins holds it. The parent of a run holds none, since a context
 //! takes memory and a kernel's fault ruins it. It asks a worker instead.
 
+use std::time::Duration;
+
 #[cfg(feature = "emulator")]
 use topk_lab::cuda::Emulator;
 use topk_lab::cuda::{Buffer, Decoder, Gpu, Reader};
 use topk_lab::{Element, Error, Plugin, Problem};
 use topk_results::counter::Counters;
 use topk_results::{Device, GpuRecord};
+
+use crate::worker::protocol::Reply;
 
 pub(crate) struct OpenGpu {
     pub gpu: Gpu,
@@ -68,6 +72,11 @@ impl OpenGpu {
         let masks = masks.map(|masks| masks.input(..)).transpose()?;
         decoder.step(logits.input(..)?, masks, probabilities.output(&mut tokens, ..)?)?;
         Ok((tokens.download(..)?, probabilities.download(..)?))
+    }
+
+    /// The reply for so many calls that took `elapsed`. The emulator gives its counts instead.
+    pub(super) fn reply(&self, elapsed: Duration, calls: usize) -> Reply {
+        self.take_counters(calls).map_or(Reply::Done(elapsed.as_nanos() as u64), Reply::Counted)
     }
 
     /// Describes the GPU, once it has run a kernel.

@@ -3,6 +3,7 @@
 mod backend;
 mod copies;
 mod gpu;
+mod kernel_times;
 mod native;
 mod python;
 

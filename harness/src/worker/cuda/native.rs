@@ -1,18 +1,20 @@
 //! The turns of a compiled plugin on a GPU, on the worker's own copy of the buffers.
 
+use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 use std::time::Duration;
 
-use topk_lab::cuda::{Buffer, Pinned};
+use topk_lab::cuda::{Buffer, Graph, Marks, Pinned, TimedGraph};
 use topk_lab::{Element, Error};
 
 use super::copies::Copies;
 use super::gpu::OpenGpu;
+use super::kernel_times;
 use crate::buffers::{Layout, Mapped, POISON_BYTE, POISON_INDEX, Ragged, Turn};
 use crate::worker::backend::Prepared;
 use crate::worker::loader::Jobs;
-use crate::worker::protocol::Reply;
+use crate::worker::protocol::{Reply, TIMER_TRIES};
 
 /// Cold data has had this many times the size of L2 read since it was last used. Once would do if
 /// the cache were strictly least-recently-used.
@@ -34,7 +36,15 @@ pub(crate) struct NativeOnGpu<T> {
     host: Option<Host<T>>,
     /// The revision of the parent's inputs that the device has, and their digest there.
     loaded: Option<(u64, u32)>,
+    /// For each shape of ragged rows, whether its job has made a call outside a graph.
+    has_run: Vec<bool>,
     open: Rc<OpenGpu>,
+}
+
+/// A turn that has been captured.
+struct Graphs {
+    warm_up: Option<Graph>,
+    timed: TimedGraph,
 }
 
 /// The host's end of the transfers.
@@ -63,6 +73,7 @@ impl<T: Element> NativeOnGpu<T> {
             jobs,
             layout,
             held: (0..layout.slots).map(|slot| ragged.values(&layout, slot)).collect(),
+            has_run: vec![false; ragged.shapes()],
             ragged,
             inputs: gpu.buffer(copies.elements())?,
             copies,
@@ -87,28 +98,15 @@ impl<T: Element> Prepared for NativeOnGpu<T> {
         let (inputs, indices, values) = buffers.parts::<T>(&self.layout);
         let open = Rc::clone(&self.open);
         open.set_order(self.layout.site.order);
+        // The inputs are brought up to date and the outputs poisoned only after the capture. Work
+        // that escaped it to another stream has run by then, and so gives a wrong answer.
+        let is_graph = self.layout.site.graph;
+        let captured = is_graph.then(|| self.capture(turn, inputs, revision)).transpose()?;
         let digest = self.load(inputs, revision)?;
         self.poison()?;
-        if turn.warm_up {
-            self.call(turn, 0)?;
-        }
-        open.gpu.synchronize()?;
-        let timed = usize::from(turn.warm_up)..turn.len();
-        let reply = if self.layout.site.latency {
-            let calls = timed.map(|call| {
-                let input = self.copies.input(turn.first, call);
-                self.set_cache(input)?;
-                // A lone call finds the GPU idle, so nothing hides its launch.
-                open.gpu.synchronize()?;
-                self.time(turn, call..call + 1)
-            });
-            Reply::each(calls.collect::<Result<_, _>>()?, || self.time(turn, 0..0))?
-        } else {
-            self.set_cache(0..self.inputs.len())?;
-            open.take_counters(1);
-            let elapsed = self.time(turn, timed)?;
-            let counters = open.take_counters(turn.calls);
-            counters.map_or(Reply::Done(elapsed.as_nanos() as u64), Reply::Counted)
+        let reply = match captured {
+            Some(graphs) => self.replay(turn, &graphs)?,
+            None => self.launch(turn)?,
         };
         if open.reader.digest(&self.inputs)? != digest {
             self.loaded = None;
@@ -117,6 +115,19 @@ impl<T: Element> Prepared for NativeOnGpu<T> {
         let used = ..turn.len() * self.layout.rows * self.layout.k;
         self.fetch(&mut indices[used], &mut values[used])?;
         Ok(reply)
+    }
+
+    fn time_kernels(&mut self, turn: Turn) -> Result<Reply, Error> {
+        let open = Rc::clone(&self.open);
+        // Each call is captured anew, since a job may count its calls on the host.
+        let time_call = |number: usize| {
+            let (call, this) = (number % turn.calls, RefCell::new(&mut *self));
+            let input = this.borrow().copies.input(turn.first, call);
+            let before = || this.borrow().set_cache(input);
+            // SAFETY: the jobs and the buffers outlive this call.
+            unsafe { open.gpu.time_kernels(before, || this.borrow_mut().call(turn, call)) }
+        };
+        kernel_times::medians(time_call).map(Reply::Kernels)
     }
 
     /// Frees the jobs, and returns the device memory that the one for `turn` gave back.
@@ -130,6 +141,81 @@ impl<T: Element> Prepared for NativeOnGpu<T> {
 }
 
 impl<T: Element> NativeOnGpu<T> {
+    /// Launches the turn's calls one by one.
+    fn launch(&mut self, turn: Turn) -> Result<Reply, Error> {
+        let open = Rc::clone(&self.open);
+        if turn.warm_up {
+            self.call(turn, 0)?;
+        }
+        open.gpu.synchronize()?;
+        if self.layout.site.latency {
+            let calls = turn.timed().map(|call| {
+                self.set_cache(self.copies.input(turn.first, call))?;
+                // A lone call finds the GPU idle, so nothing hides its launch.
+                open.gpu.synchronize()?;
+                self.time(turn, call..call + 1)
+            });
+            return Reply::each(calls.collect::<Result<_, _>>()?, || self.time(turn, 0..0));
+        }
+        self.set_cache(0..self.inputs.len())?;
+        open.take_counters(1);
+        Ok(open.reply(self.time(turn, turn.timed())?, turn.calls))
+    }
+
+    /// Captures the turn's calls. A job's first call is made outside a graph, as an engine's is, so
+    /// it may load kernels and allocate.
+    fn capture(&mut self, turn: Turn, inputs: &[T], revision: u64) -> Result<Graphs, Error> {
+        let gpu = self.open.gpu.clone();
+        for call in 0..turn.len() {
+            let shape = self.ragged.shape(self.layout.slot(turn.first + call));
+            if !std::mem::replace(&mut self.has_run[shape], true) {
+                self.load(inputs, revision)?;
+                self.call(turn, call)?;
+            }
+        }
+        gpu.synchronize()?;
+        // SAFETY: the graphs end with the turn, and the jobs and the buffers outlive that.
+        let mut both = || unsafe {
+            let warm_up = turn.warm_up.then(|| gpu.capture(|| self.call(turn, 0))).transpose()?;
+            Ok(Graphs { warm_up, timed: gpu.capture_timed(|marks| self.mark_calls(turn, marks))? })
+        };
+        both().map_err(|error| match error {
+            Error::Failed(cause) | Error::Unsupported(cause) => Error::Unsupported(format!(
+                "it cannot be captured in a CUDA graph, where a call may not wait or allocate: {cause}"
+            )),
+            other => other,
+        })
+    }
+
+    /// Queues the timed calls between two marks. For latency each has its own two, and some pairs
+    /// follow with nothing between them.
+    fn mark_calls(&mut self, turn: Turn, marks: &mut Marks<'_>) -> Result<(), Error> {
+        if !self.layout.site.latency {
+            marks.add()?;
+            turn.timed().try_for_each(|call| self.call(turn, call))?;
+            return marks.add();
+        }
+        for call in turn.timed() {
+            self.set_cache(self.copies.input(turn.first, call))?;
+            marks.add()?;
+            self.call(turn, call)?;
+            marks.add()?;
+        }
+        (0..2 * TIMER_TRIES).try_for_each(|_| marks.add())
+    }
+
+    fn replay(&self, turn: Turn, Graphs { warm_up, timed }: &Graphs) -> Result<Reply, Error> {
+        warm_up.iter().try_for_each(Graph::launch)?;
+        if self.layout.site.latency {
+            let mut pairs = timed.run()?.into_iter().step_by(2);
+            let calls = pairs.by_ref().take(turn.calls).collect();
+            return Reply::each(calls, || Ok(pairs.next().unwrap_or_default()));
+        }
+        self.set_cache(0..self.inputs.len())?;
+        self.open.take_counters(1);
+        Ok(self.open.reply(timed.run()?[0], turn.calls))
+    }
+
     /// Queues a read that brings these inputs into L2, or one that empties it.
     fn set_cache(&self, inputs: Range<usize>) -> Result<(), Error> {
         match &self.flush {

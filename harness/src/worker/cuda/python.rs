@@ -46,6 +46,7 @@ impl PythonOnGpu {
                 elements: copies.elements(),
                 copies: copies.starts().collect(),
                 transfer: site.transfer,
+                graph: site.graph,
                 stand_in: gpu.properties().emulated.then(stand_in).transpose()?,
             }),
         )?;
@@ -88,8 +89,7 @@ impl Prepared for PythonOnGpu {
             Reply::each(each, || self.job.time(Vec::new(), false))?
         } else {
             let elapsed = self.time(calls.collect())?;
-            let counters = self.open.take_counters(turn.calls);
-            counters.map_or(Reply::Done(elapsed.as_nanos() as u64), Reply::Counted)
+            self.open.reply(elapsed, turn.calls)
         };
         Ok(self.job.reply(done))
     }

@@ -23,6 +23,7 @@ pub(crate) struct Staging {
     /// Where each copy of the ring starts.
     pub copies: Vec<usize>,
     pub transfer: bool,
+    pub graph: bool,
     /// The library to use in place of NVIDIA's driver.
     pub stand_in: Option<PathBuf>,
 }
