@@ -14,28 +14,10 @@
 
 namespace peer {
 
-constexpr uint32_t LONGEST_TEXT = 32;
-
-// What lasts from step to step. It is on the device, so that a graph's replays differ.
-struct Generation {
-    uint64_t random_offset;
-    int32_t drawn;
-    bool valid;
-    uint32_t length, text[LONGEST_TEXT];
-};
-
-// Adds the drawn token to the text, and writes that with its padding. It is one warp. `ids` is null if the
-// draw was from the whole vocabulary.
-__global__ void append_token(Generation *generation, const uint32_t *ids, uint32_t *answer, uint32_t places, uint32_t n) {
-    const uint32_t place = threadIdx.x, last = generation->length % places;
-    __syncwarp();
-    if (place == last) {
-        generation->text[last] = ids ? ids[generation->drawn] : generation->drawn;
-        generation->length = last + 1;
-        // FlashInfer's Python sets this many random numbers aside for a draw.
-        generation->random_offset += 32;
-    }
-    if (place < places) answer[place] = place <= last ? generation->text[place] : n;
+// Replaces each row's place among its k survivors by the token that is there.
+__global__ void gather_tokens(uint32_t *drawn, const uint32_t *ids, uint32_t rows, uint32_t k) {
+    const uint32_t row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row < rows) drawn[row] = ids[row * k + drawn[row]];
 }
 
 class Sampler {
@@ -47,7 +29,8 @@ class Sampler {
         // It multiplies by the reciprocal in f32.
         const double temperature = number(p, "temperature");
         if (temperature < 1e-5 || temperature > 1e5) return "it takes temperatures from 1e-5 to 1e5";
-        if (p.k > LONGEST_TEXT) return "it keeps a text of at most 32 tokens";
+        if (p.stride != p.n) return "it takes no gaps between rows";
+        if (p.rows * p.n > INT32_MAX) return "it takes fewer than 2^31 logits in all";
         return too_long_for_radix_select(p.n * sizeof(float));
     }
 
@@ -59,10 +42,10 @@ class Sampler {
         route = k == 0 || k >= p.n ? Route::Whole : k <= 256 && p.n >= 65536 ? Route::Select : Route::Mask;
         width = route == Route::Select ? k : p.n;
         dependent_launch = is_hopper_or_later();
-        TRY(allocate(survivors, width));
-        TRY(allocate(probabilities, width));
-        TRY(allocate(generation, 1));
-        if (route == Route::Select) TRY(allocate(ids, k));
+        TRY(allocate(survivors, p.rows * width));
+        TRY(allocate(probabilities, p.rows * width));
+        TRY(allocate(valid, p.rows));
+        if (route == Route::Select) TRY(allocate(ids, p.rows * k));
         return states.set_up();
     }
 
@@ -71,17 +54,19 @@ class Sampler {
         TRY(check_alignment(call.input, p.n * sizeof(float)));
         float *input = static_cast<float *>(const_cast<void *>(call.input));
         float *logits = route == Route::Whole ? input : survivors.get();
-        if (route == Route::Select) TRY(top_k<float>(input, 1, p.n, k, false, ids.get(), logits, states, stream));
+        if (route == Route::Select) TRY(top_k<float>(input, p.rows, p.n, k, false, ids.get(), logits, states, stream));
         if (route == Route::Mask) {
-            TRY(sampling::RadixTopKMaskLogitsMultiCTA<float, int32_t>(input, logits, nullptr, 1, k, p.n, states.get(), stream));
+            TRY(sampling::RadixTopKMaskLogitsMultiCTA<float, int32_t>(input, logits, nullptr, p.rows, k, p.n, states.get(), stream));
         }
-        TRY(sampling::OnlineSoftmax<float>(logits, probabilities.get(), 1, width, nullptr, temperature, nullptr, 0,
+        TRY(sampling::OnlineSoftmax<float>(logits, probabilities.get(), p.rows, width, nullptr, temperature, nullptr, 0,
                                            dependent_launch, stream));
-        Generation *on_device = generation.get();
-        TRY(sampling::TopPSamplingFromProb<float, int32_t>(probabilities.get(), &on_device->drawn, &on_device->valid, nullptr,
-                                                           nullptr, 1, top_p, width, false, nullptr, SEED,
-                                                           &on_device->random_offset, 0, stream));
-        append_token<<<1, LONGEST_TEXT, 0, stream>>>(on_device, ids.get(), call.indices, p.k, p.n);
+        TRY(sampling::TopPSamplingFromProb<float, int32_t>(probabilities.get(), reinterpret_cast<int32_t *>(call.indices),
+                                                           valid.get(), nullptr, nullptr, p.rows, top_p, width, false,
+                                                           nullptr, SEED, nullptr, random_offset, stream));
+        // FlashInfer's Python sets this many random numbers aside. The harness replays a graph only once, so
+        // no kernel has to advance the offset.
+        random_offset += 32 * p.rows;
+        if (route == Route::Select) gather_tokens<<<(p.rows + 127) / 128, 128, 0, stream>>>(call.indices, ids.get(), p.rows, k);
         return cudaGetLastError();
     }
 
@@ -97,7 +82,8 @@ class Sampler {
     RowStates states;
     DeviceArray<float> survivors, probabilities;
     DeviceArray<uint32_t> ids;
-    DeviceArray<Generation> generation;
+    DeviceArray<bool> valid;
+    uint64_t random_offset = 0;
 
     static double number(const topk_problem &p, const char *name) { return strtod(topk_setting(&p, name), nullptr); }
 };
