@@ -12,6 +12,10 @@ use rayon::prelude::*;
 const PRODUCT: &str = "kernels";
 const TESTS: &str = "test-kernels";
 
+/// The files that are also built for 64-bit values.
+const LONG_KEYED: [&str; 5] =
+    ["auto/sample.cu", "auto/filter.cu", "auto/pick.cu", "auto/radix.cu", "finish.cu"];
+
 const FLAGS: &str = "-std=c++17 -g1 -fPIC -fvisibility=hidden -fno-strict-aliasing -Wall";
 const HOST_FLAGS: &str = "-O2 -Wextra -ftls-model=initial-exec";
 /// The sanitizers only insert calls, which machine/ answers. A loop must not become a `memset`,
@@ -43,6 +47,10 @@ fn main() {
 
     let mut objects = build.objects("[dm]*/*.cpp", HOST_FLAGS, include);
     objects.extend(build.objects(&format!("{PRODUCT}/**/*.cu"), KERNEL_FLAGS, kernel_unit));
+    objects.par_extend(LONG_KEYED.par_iter().map(|file| {
+        let unit = format!("#define LONG_KEYS\n{}", kernel_unit(&format!("{PRODUCT}/{file}")));
+        build.object(&format!("long_{}", file.replace(['/', '.'], "_")), &unit, KERNEL_FLAGS)
+    }));
     build.link(&objects, "stand-in");
     objects.extend(build.objects(&format!("{TESTS}/*.cu"), KERNEL_FLAGS, kernel_unit));
     build.link(&objects, "stand-in-for-tests");

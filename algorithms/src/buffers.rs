@@ -92,6 +92,7 @@ enum OutputPlace<'a> {
         len: usize,
         /// The stream that the owner will wait on, if it is a `Buffer`.
         stream: Option<usize>,
+        has_wide_indices: bool,
     },
 }
 
@@ -135,7 +136,30 @@ impl Output<'_> {
     /// The memory belongs to the context that the job was prepared in, and overlaps no other buffer
     /// of the call. It stays valid, and otherwise unused, until the stream has done the work.
     pub unsafe fn on_device(dtype: DType, indices: u64, values: u64, len: usize) -> Self {
-        Self { dtype, place: OutputPlace::Device { indices, values, len, stream: None } }
+        Self {
+            dtype,
+            place: OutputPlace::Device {
+                indices,
+                values,
+                len,
+                stream: None,
+                has_wide_indices: false,
+            },
+        }
+    }
+
+    /// Makes each index of a device's output 64 bits wide, as torch has them. The built-in CUDA
+    /// plugins but `min-r`, [`Selector`](crate::cuda::Selector) and [`Decoder`](crate::cuda::Decoder)
+    /// write those.
+    ///
+    /// # Safety
+    /// The memory for the indices must hold that many `u64` values.
+    #[must_use]
+    pub unsafe fn with_wide_indices(mut self) -> Self {
+        if let OutputPlace::Device { has_wide_indices, .. } = &mut self.place {
+            *has_wide_indices = true;
+        }
+        self
     }
 
     /// Marks the output as one that only work on `owners` may write.
@@ -156,14 +180,27 @@ impl Output<'_> {
 
     /// The device addresses of the indices and the values, once they are known to fit the problem.
     pub fn into_device_parts(self, problem: &Problem) -> Result<(u64, u64), Error> {
+        match self.into_addresses(problem)? {
+            (indices, values, false) => Ok((indices, values)),
+            _ => Err(Error::Unsupported("this plugin writes only 32-bit indices".to_owned())),
+        }
+    }
+
+    /// The same, and whether the indices are 64 bits wide.
+    pub(crate) fn into_addresses(self, problem: &Problem) -> Result<(u64, u64, bool), Error> {
         expect_type("output", self.dtype, &[problem.dtype()])?;
-        let OutputPlace::Device { indices, values, len, .. } = self.place else {
+        let OutputPlace::Device { indices, values, len, has_wide_indices, .. } = self.place else {
             return Err(misplaced("output", "host", "a GPU"));
         };
         expect_output_len(len, len, problem)?;
-        expect_aligned("output", indices, len, DType::U32)?;
+        expect_aligned(
+            "output",
+            indices,
+            len,
+            if has_wide_indices { DType::U64 } else { DType::U32 },
+        )?;
         expect_aligned("output", values, len, self.dtype)?;
-        Ok((indices, values))
+        Ok((indices, values, has_wide_indices))
     }
 }
 

@@ -51,7 +51,9 @@ __forceinline__ u32 lane() {
 }  // namespace emulator
 
 // Two kernels of one name are a link error, which lets the stand-in find a kernel by name alone.
-#define KERNEL_RESIDENT(name, threads, blocks, ...)                                       \
+#define KERNEL_RESIDENT(name, threads, blocks, ...) KERNEL_EXPANDED(KERNEL_NAME(name), threads, __VA_ARGS__)
+#define KERNEL_EXPANDED(...) KERNEL_NAMED(__VA_ARGS__)
+#define KERNEL_NAMED(name, threads, ...)                                                  \
     extern "C" __attribute__((noipa)) void kernel_##name(__VA_ARGS__);                    \
     constexpr Signature name##_signature = SignatureOf<void(__VA_ARGS__)>::with(threads); \
     const emulator::Kernel name##_listing(#name, &name##_signature, [](void* const* arguments) { \
@@ -191,6 +193,10 @@ inline float fmaxf(float a, float b) { return a > b || b != b ? a : b; }
 // A product that is never fused with a sum. Kernels are built for an x86-64 that has no fused form.
 inline float __fmul_rn(float a, float b) { return a * b; }
 inline unsigned long long __double2ull_ru(double x) { return (unsigned long long)__builtin_ceil(x); }
+inline float __ull2float_rz(unsigned long long x) {
+    int dropped = x >> 24 ? 40 - __builtin_clzll(x) : 0;
+    return float(x >> dropped << dropped);
+}
 inline float fabsf(float x) { return __builtin_fabsf(x); }
 inline float sqrtf(float x) { return __builtin_sqrtf(x); }
 

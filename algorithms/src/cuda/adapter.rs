@@ -10,6 +10,7 @@ use cudarc::driver::sys::CUstream;
 
 use super::arguments::{Answer, Rows};
 use super::context::Context;
+use super::edited::Edited;
 use super::kernel::{Argument, Grid, Kernel};
 use super::memory::Scratch;
 use crate::{DType, Device, Error, Info, Input, Job, Output, Plugin, Problem};
@@ -39,7 +40,14 @@ pub(crate) trait Algorithm: Sized + 'static {
 /// are not ragged.
 pub(crate) fn describe(name: &str, summary: &str) -> Info {
     let dtypes = [DType::F32, DType::F16, DType::Bf16, DType::I32, DType::U32];
-    Info::builtin(name, summary).with_device(Device::Cuda).with_dtypes(&dtypes).with_ragged(false)
+    let info = Info::builtin(name, summary).with_device(Device::Cuda);
+    // Results then show that the kernels were not this version's own.
+    match Edited::get().ok().and_then(Edited::hash) {
+        Some(hash) => info.with_hash(format!("{hash:016x}")),
+        None => info,
+    }
+    .with_dtypes(&dtypes)
+    .with_ragged(false)
 }
 
 /// One run: the kernels' view of the buffers, and the caller's stream.
@@ -95,6 +103,8 @@ impl<A: Algorithm> Plugin for OnGpu<A> {
 
 pub(super) struct GpuJob<A> {
     pub problem: Problem,
+    /// The shape of the next run, which is the problem's or a smaller one.
+    pub shape: Problem,
     context: Context,
     algorithm: Option<A>,
     /// The rows' own lengths and their own k. A list that the problem lacks has a null address.
@@ -113,7 +123,14 @@ impl<A: Algorithm> GpuJob<A> {
         let algorithm =
             (problem.output_len() > 0).then(|| A::prepare(&context, &problem)).transpose()?;
         let [lens, ks] = problem.row_lists().map(|list| context.uploaded(list));
-        Ok(Self { problem, context, algorithm, lists: [lens?, ks?], stream: None })
+        Ok(Self {
+            shape: problem.clone(),
+            problem,
+            context,
+            algorithm,
+            lists: [lens?, ks?],
+            stream: None,
+        })
     }
 
     /// Runs with the caller's lengths and values of k, where given, in place of the problem's.
@@ -123,16 +140,15 @@ impl<A: Algorithm> GpuJob<A> {
         [lens, ks]: [Option<Input<'_>>; 2],
         output: Output<'_>,
     ) -> Result<(), Error> {
-        let (address, stream) = input.device_parts(&self.problem)?;
+        let (address, stream) = input.device_parts(&self.shape)?;
         let list = |name, given: Option<Input<'_>>, own: &Scratch<u32>| match given {
-            Some(given) => words_at(name, given, self.problem.rows(), stream.cast()),
+            Some(given) => words_at(name, given, self.shape.rows(), stream.cast()),
             None => Ok(own.pointer().0),
         };
         let lists = [list("lens", lens, &self.lists[0])?, list("ks", ks, &self.lists[1])?];
         keep_to_stream(&mut self.stream, output.stream(), stream.cast())?;
-        let (indices, values) = output.into_device_parts(&self.problem)?;
-        let rows = Rows::new(&self.problem, address).with_lists(lists);
-        let call = Call { rows, answer: Answer { indices, values }, stream: stream.cast() };
+        let rows = Rows::new(&self.shape, address).with_lists(lists);
+        let call = Call { rows, answer: Answer::new(output, &self.shape)?, stream: stream.cast() };
         match &mut self.algorithm {
             Some(algorithm) => self.context.enter(|| algorithm.run(&call)),
             None => Ok(()),

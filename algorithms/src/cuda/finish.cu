@@ -1,9 +1,9 @@
 // A segmented merge sort. Each row has `length` entries, and rows follow one another with no gap.
 // A ragged row has its own k entries in that room, and never shares a block.
 
-constexpr u32 THREADS = 256;
-constexpr u32 ITEMS = 8;
-constexpr u32 TILE = 2048;
+constexpr Mirrored THREADS = 256;
+constexpr Mirrored ITEMS = 8;
+constexpr Mirrored TILE = 2048;
 static_assert(TILE == THREADS * ITEMS);
 
 // The last pass has no `to`, and writes the first k as the answer.

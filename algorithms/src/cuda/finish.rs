@@ -4,6 +4,7 @@
 //! part of a merge by a binary search (Merge Path), so every pass uses the whole GPU.
 
 use super::adapter::Call;
+use super::arguments::entry_words;
 use super::context::Context;
 use super::kernel::Kernel;
 use super::memory::{Pointer, Scratch};
@@ -13,7 +14,7 @@ use crate::{Error, Problem};
 const SOURCE: Source = source!("finish.cu");
 const THREADS: usize = SOURCE.constant("THREADS");
 const ITEMS: usize = SOURCE.constant("ITEMS");
-pub(super) const TILE: usize = SOURCE.constant("TILE");
+const TILE: usize = SOURCE.constant("TILE");
 
 /// Turns `length` entries a row into the answer, which is the k least of them. Entries may be
 /// `WORST`, so long as k in each row are not.
@@ -33,13 +34,18 @@ impl Finish {
     /// Here `k <= length <= u32::MAX`.
     pub(crate) fn new(context: &Context, problem: &Problem, length: usize) -> Result<Self, Error> {
         let merges = length > TILE && (problem.sorted() || length > problem.k());
+        let source = &SOURCE.with_keys_of(problem);
         Ok(Self {
             problem: problem.clone(),
             length,
-            sort_tiles: context.kernel(&SOURCE, "finish_sort_tiles")?,
-            merge_runs: context.kernel(&SOURCE, "finish_merge_runs")?,
-            copy: context.kernel(&SOURCE, "finish_copy")?,
-            spare: context.scratch(if merges { problem.rows() * length } else { 0 })?,
+            sort_tiles: context.kernel(source, "finish_sort_tiles")?,
+            merge_runs: context.kernel(source, "finish_merge_runs")?,
+            copy: context.kernel(source, "finish_copy")?,
+            spare: context.scratch(if merges {
+                problem.rows() * length * entry_words(problem)
+            } else {
+                0
+            })?,
         })
     }
 
@@ -62,7 +68,7 @@ impl Finish {
         let (rows, answer, length) = (&call.rows, &call.answer, &(self.length as u32));
         let span = self.length.next_power_of_two().clamp(ITEMS, TILE);
         let tiles = self.length.div_ceil(TILE);
-        let blocks = self.problem.rows().div_ceil(TILE / span) * tiles;
+        let blocks = call.rows.count().div_ceil(TILE / span) * tiles;
         let to = if tiles == 1 { Pointer::NULL } else { entries };
         call.launch(
             &self.sort_tiles,
@@ -79,7 +85,7 @@ impl Finish {
             };
             call.launch(
                 &self.merge_runs,
-                self.problem.rows() * tiles,
+                call.rows.count() * tiles,
                 &[rows, answer, &from, &to, length, &(run as u32), &(tiles as u32)],
             )?;
             (from, spare, run) = (spare, from, 2 * run);

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::ffi::{CString, c_void};
 use std::ptr;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::PoisonError;
 
 use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::{CUfunction, CUfunction_attribute::*, CUmodule, CUstream};
 
 use super::Properties;
 use super::context::Context;
+use super::cubins;
 use super::driver::call;
 use super::nvrtc::Nvrtc;
 use super::source::Source;
@@ -78,14 +79,20 @@ impl Context {
         source: &Source<'static>,
         name: &'static str,
     ) -> Result<Kernel, Error> {
+        // The emulator has one form of each kernel, and checks it against a cubin of that form.
+        let variant =
+            if self.properties.emulated { source.variant.unfixed() } else { source.variant };
+        let source = &Source { variant, ..*source };
         let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
         let module = cached(&mut loaded.modules, *source, || {
-            let (image, mut module) = (image(source, &self.properties)?, ptr::null_mut());
-            // SAFETY: the image is a whole cubin, and lives as long as the process.
+            let (image, mut module) = (image(source, &self.properties)?.leak(), ptr::null_mut());
+            // SAFETY: the image is a whole cubin. It is never freed, since a driver may load it lazily.
             self.enter(|| unsafe { call!(cuModuleLoadData(&mut module, image.as_ptr().cast())) })?;
             Ok(module as usize)
         })?;
         cached(&mut loaded.kernels, (module, name), || {
+            // Mirrors `KERNEL_NAME` in prelude/kernel.cuh.
+            let name = if variant.long_keys { format!("{name}_long").leak() } else { name };
             self.enter(|| Kernel::load(module as CUmodule, name, self.properties.shared_bytes))
         })
     }
@@ -118,19 +125,20 @@ fn cached<K: Ord, V: Clone>(
     Ok(cache.entry(key).or_insert(make()?).clone())
 }
 
-/// The cubin for a device, compiled once a process.
-fn image(source: &Source<'static>, device: &Properties) -> Result<Arc<[u8]>, Error> {
-    type Cubins = BTreeMap<(u32, Source<'static>), Arc<[u8]>>;
-    static CUBINS: Mutex<Cubins> = Mutex::new(BTreeMap::new());
+/// The cubin for a device.
+fn image(source: &Source<'static>, device: &Properties) -> Result<Vec<u8>, Error> {
     #[cfg(feature = "emulator")]
-    if device.nvrtc_version.is_none() {
-        return Ok(topk_lab_emulator::NO_CUBIN.into());
+    if device.emulated {
+        if super::edited::Edited::get()?.hash().is_some() {
+            return Err(Error::Unavailable(
+                "the emulator runs the kernels that it was built with; unset TOPK_KERNELS".into(),
+            ));
+        } else if device.nvrtc_version.is_none() {
+            return Ok(topk_lab_emulator::NO_CUBIN.into());
+        }
     }
     let architecture = 10 * device.compute_capability.0 + device.compute_capability.1;
-    let mut cubins = CUBINS.lock().unwrap_or_else(PoisonError::into_inner);
-    cached(&mut cubins, (architecture, *source), || {
-        Ok(Nvrtc::find(device.driver_version.0)?.compile(source, architecture)?.cubin.into())
-    })
+    cubins::cubin(Nvrtc::find(device.driver_version.0)?, &source.unit()?, architecture)
 }
 
 impl Kernel {

@@ -1,7 +1,7 @@
 //! Top-k on an NVIDIA GPU of compute capability 8.0 or later.
 //!
 //! Nothing of CUDA is needed to build. The driver (CUDA 12.0 or later) and NVRTC are loaded when
-//! first used, and kernels are compiled once a process.
+//! first used. Compiled kernels are kept in the user's cache folder.
 //!
 //! A CUDA plugin prepares its job in the calling thread's current CUDA context, or in device 0's
 //! primary context if there is none. The job then queues its work on the input's stream. An engine
@@ -28,8 +28,10 @@ mod arguments;
 pub(crate) mod auto;
 mod buffer;
 mod context;
+mod cubins;
 mod decoding;
 mod driver;
+mod edited;
 #[cfg(feature = "emulator")]
 mod emulator;
 mod finish;
@@ -46,6 +48,7 @@ mod source;
 #[cfg(test)]
 mod tests;
 mod timed_graph;
+mod tuned;
 
 pub use auto::Selector;
 pub use buffer::{Buffer, Counts, Pinned};
@@ -59,3 +62,4 @@ pub use nvrtc::nvrtc_version;
 pub use properties::Properties;
 pub use reader::Reader;
 pub use timed_graph::{KernelTimes, Marks, TimedGraph};
+pub use tuned::kernels_hash;

@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 
 use libloading::Library;
 
-use super::source::{PRELUDE, Source};
+use super::source::Unit;
 use crate::Error;
 
 const OLDEST_MAJOR: u32 = 12;
@@ -113,18 +113,16 @@ impl Nvrtc {
     }
 
     /// Compiles to machine code, since an older driver would refuse a newer NVRTC's PTX.
-    pub(super) fn compile(
-        &self,
-        source: &Source<'_>,
-        architecture: u32,
-    ) -> Result<Compiled, Error> {
-        let name = source.file.0;
-        let files = PRELUDE.iter().chain([&source.file]);
-        let text: String =
-            files.map(|(name, text)| format!("#line 1 \"{name}\"\n{text}\n")).collect();
+    pub(super) fn compile(&self, source: &Unit<'_>, architecture: u32) -> Result<Compiled, Error> {
+        let Unit { name, text, .. } = source;
         let target = format!("--gpu-architecture=sm_{architecture}");
-        let options =
-            [&target, "--std=c++17", "--device-as-default-execution-space", "--ptxas-options=-v"];
+        let options = [
+            &target,
+            "--std=c++17",
+            "--device-int128",
+            "--device-as-default-execution-space",
+            "--ptxas-options=-v",
+        ];
 
         let unit = Texts::new([text.as_str(), name]);
         let headers = Texts::new(source.headers.iter().map(|header| header.1));
@@ -187,7 +185,7 @@ struct Texts {
 
 impl Texts {
     fn new<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
-        let to_c = |text| CString::new(text).expect("this crate's sources hold no NUL");
+        let to_c = |text| CString::new(text).expect("no source holds a NUL");
         let owned: Vec<_> = texts.into_iter().map(to_c).collect();
         Self { pointers: owned.iter().map(|text| text.as_ptr()).collect(), _owned: owned }
     }

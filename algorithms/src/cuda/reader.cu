@@ -1,6 +1,6 @@
 // Kernels that read memory and select nothing.
 
-constexpr u32 THREADS = 512;
+constexpr Mirrored THREADS = 512;
 // Loads that a thread has in flight. One each would leave DRAM's bandwidth partly unused.
 constexpr u32 LOADS = 4;
 

@@ -14,7 +14,6 @@ pub use class::Class;
 pub use file::{Choices, Params, Target, Tuning};
 pub use in_force::{Location, VARIABLE, adopt, in_force, location};
 #[cfg(feature = "cuda")]
-#[allow(unused_imports)]
 pub(crate) use prepare::prepare;
 
 pub use crate::cpu::tuned::{LEAST_TUNED_VALUES, cpu_target};

@@ -7,8 +7,6 @@ use crate::{Error, Info, Problem};
 ///
 /// A choice was measured on one shape of its class. If `plan` finds it unsupported for this one, or
 /// lacks the memory for it, it is called again on the problem as it was given.
-// Nothing calls it until the GPU's plugins have parameters.
-#[allow(dead_code)]
 pub(crate) fn prepare<T>(
     info: &Info,
     target: &Target,

@@ -1,7 +1,7 @@
 // Kernels that show what the built-ins and the prelude compute.
 
 constexpr u32 THREADS = 96;
-constexpr u32 RESULTS = 18;
+constexpr Mirrored RESULTS = 18;
 
 KERNEL(probe_builtins, THREADS, const u32* input, u32* output) {
     SHARED(total, u64);

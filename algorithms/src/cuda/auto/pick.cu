@@ -1,80 +1,55 @@
-// A block selects the k best of a row's pool, and puts them in order.
-#include "narrow.cuh"
+// Blocks select the k best of a row's pool, and put them in order.
+#include "shortlist.cuh"
 
-// The most entries that are copied to shared memory first. With the counts and the sort's tile that
-// is 92 KiB: within every supported GPU's limit, and two blocks fit a multiprocessor of an H100.
-constexpr u32 MAX_STAGED = 8192;
-// The largest k that is sorted here.
-constexpr u32 MAX_SORTED = 2048;
-// Up to this k, a thread ranks an entry by counting the better ones. That is quadratic and has no
-// barrier, and at 2 k entries it takes about as many instructions as the merge sort.
-constexpr u32 MAX_COUNTED = 128;
-// Counting this many is cheaper than another round of narrowing, however small k is.
-constexpr u32 FREE_ROOM = 64;
+// The most threads that a block's shortlist has shared memory for, on every supported GPU.
+constexpr u32 THREADS = sizeof(Key) == 4 ? MAX_THREADS : MAX_THREADS / 2;
+// A larger pool takes one block longer than the hand-over between two levels of blocks does.
+constexpr Mirrored SPLIT_FROM = 16384;
 
-// The same pool, read from global memory once if it fits `capacity` entries of shared memory.
-__device__ __forceinline__ Pool stage(const Pool& pool, u32 capacity) {
-    SHARED_DYNAMIC(staged, Entry);
-    if (pool.size() > capacity) return pool;
-    pool.for_each([&](Entry entry, u32 i) { staged[i - pool.begin] = entry; });
-    __syncthreads();
-    return {{pool.row, staged}, 0, pool.size()};
-}
-
-// Calls put(place, entry) for the best k to `room` entries, in any order, and returns their number.
-template <class Put> __device__ __forceinline__ u32 keep_best(const Pool& pool, u32 k, u32 room, Put put) {
-    SHARED(kept, u32);
-    if (threadIdx.x == 0) kept = 0;
-    __syncthreads();
-    Bracket bracket = narrow(pool, k, room);
-    pool.for_each([&](Entry entry, u32) {
-        if (entry <= bracket.high) put(atomicAdd(&kept, 1u), entry);
-    });
-    __syncthreads();
-    return bracket.through;
-}
-
-// A row has `most_parts` blocks, and as a rule all but one leave at once. A pool too large to stage
-// is split: each part sends its k best to `finalists`, and the last to finish selects among those.
-// `winners` is null unless the answer needs a larger sort than this kernel's.
-KERNEL_RESIDENT(auto_pick, THREADS, RESIDENT, Rows rows, Answer answer, Workspace workspace, Entry* finalists,
-                Entry* winners, u32 most_parts, u32 stage_capacity) {
-    SHARED(tile, Tile<THREADS, MAX_SORTED / THREADS>);
+// A row has `most_parts` blocks, and as a rule all but one leave at once. A large pool is split: each
+// part sends its k best to `finalists`, and the last to finish selects among those. A k that is too
+// large for the shortlist goes in any order to `winners`, or to the answer if that is null.
+KERNEL_RESIDENT(auto_pick, THREADS, 1, Rows rows, Answer answer, Workspace workspace, Entry* finalists, Entry* winners,
+                u32 most_parts) {
     u32 row = blockIdx.x % rows.count, part = blockIdx.x / rows.count;
     rows = rows.as_for(row);
     u32 k = rows.k;
     if (k == 0) return;
     Pool pool = pool_of(rows, row, workspace);
+    Shortlist list;
 
     // The square root gives both levels the same work, and every part at least k entries.
-    u32 parts = pool.size() <= MAX_STAGED ? 1 : min(most_parts, u32(sqrtf(float(pool.size() / k))));
+    u32 parts = pool.size() <= SPLIT_FROM ? 1 : min(most_parts, u32(sqrtf(float(pool.size() / k))));
     if (part >= parts) return;
     if (parts > 1) {
         finalists += u64(row) * most_parts * rows.places;
-        keep_best(stage(pool.slice(part, parts), stage_capacity), k, k,
-                  [&](u32 place, Entry entry) { finalists[part * k + place] = entry; });
+        Pool own = pool.slice(part, parts);
+        take({0, narrow(list.bins, own.size(), k, k, own).high}, own, [&](Entry entry, u32 place) { finalists[part * k + place] = entry; });
         if (!is_last_block(&workspace.states[row].arrivals, parts)) return;
         pool = {{pool.row, finalists}, 0, parts * k};
     }
 
-    bool counted = !winners && k <= MAX_COUNTED, in_tile = counted || (!winners && rows.sorted);
-    u32 room = counted ? max(2 * k, FREE_ROOM) : in_tile ? 1u << (32 - __clz(k - 1)) : k;
-    u32 kept = keep_best(stage(pool, stage_capacity), k, room, [&](u32 place, Entry entry) {
-        if (in_tile) tile[place] = entry;
-        else if (winners) winners[row * rows.places + place] = entry;
-        else answer.write_entry(rows, row, place, entry);
+    auto write = [&](Entry entry, u32 place) { answer.write_entry(rows, row, place, entry); };
+    if (!winners && k <= list.capacity()) return list.finish(list.fill(pool, k), k, rows.sorted, write);
+    take({0, narrow(list.bins, pool.size(), k, k, pool).high}, pool, [&](Entry entry, u32 place) {
+        if (winners) winners[row * rows.places + place] = entry;
+        else write(entry, place);
     });
+}
 
-    if (counted) {
-        if (threadIdx.x >= kept) return;
-        Entry mine = tile[threadIdx.x];
-        u32 place = 0;
-#pragma unroll 8
-        for (u32 i = 0; i < kept; i++) place += tile[i] < mine;
-        if (place < k) answer.write_entry(rows, row, place, mine);
-    } else if (in_tile) {
-        for (u32 i = kept + threadIdx.x; i < MAX_SORTED; i += THREADS) tile[i] = WORST;
-        tile.sort(room);
-        for (u32 i = threadIdx.x; i < k; i += THREADS) answer.write_entry(rows, row, i, tile[i]);
-    }
+// A larger k in order, with no talk between blocks. Each finds a slice of the places for itself, which
+// is half of what its shortlist holds. The rest is slack at both ends, which spares rounds of narrowing.
+KERNEL_RESIDENT(auto_pick_slice, THREADS, 1, Rows rows, Answer answer, Workspace workspace) {
+    Shortlist list;
+    u32 row = blockIdx.x % rows.count, slack = list.capacity() / 4, begin = blockIdx.x / rows.count * 2 * slack;
+    rows = rows.as_for(row);
+    if (begin >= rows.k) return;
+    u32 end = min(rows.k, begin + 2 * slack);
+    Pool pool = pool_of(rows, row, workspace);
+    Bracket first = narrow(list.bins, pool.size(), Ranks{begin - min(begin, slack) + 1, begin + 1, ~0u}, pool);
+    Bracket last = narrow(list.bins, pool.size(), end, end + slack, pool);
+    take({first.low, last.high}, pool, [&](Entry entry, u32 place) { list.entries[place] = entry; });
+    list.finish(last.through - first.below, end - first.below, true, [&](Entry entry, u32 place) {
+        if (first.below + place >= begin) answer.write_entry(rows, row, first.below + place, entry);
+    });
 }

@@ -2,12 +2,6 @@
 #pragma once
 #include "workspace.cuh"
 
-// The size of a block that works on a pool. It gives a thread four bins of a histogram and four
-// entries of a sort, which keeps the chains between barriers short.
-constexpr u32 THREADS = 512;
-// This allows 64 registers. Left to itself, ptxas spills a few to fit one more block.
-constexpr u32 RESIDENT = 2;
-
 // The part of some candidates that a block works on.
 struct Pool : Candidates {
     u32 begin, end;
@@ -19,9 +13,9 @@ struct Pool : Candidates {
         return {{row, entries}, begin + part * each, part + 1 == parts ? end : begin + (part + 1) * each};
     }
 
-    // Shares calls of visit(entry, position) among the block. `visit` holds no barrier or warp operation.
-    template <class Visit> __device__ __forceinline__ void for_each(Visit visit) const {
-        for_each_in(begin, end, threadIdx.x, THREADS, visit);
+    // Shares calls of visit(entry) among the block. `visit` holds no barrier or warp operation.
+    template <class Visit> __device__ __forceinline__ void operator()(Visit visit) const {
+        for_each_in(begin, end, threadIdx.x, blockDim.x, [&](Entry entry, u32) { visit(entry); });
     }
 };
 

@@ -1,9 +1,16 @@
 // Many blocks select a large k from a row's pool. A row has `parts` blocks in both kernels.
-#include "narrow.cuh"
+#include "pool.cuh"
+
+constexpr u32 THREADS = 512;
+// This allows 64 registers. Left to itself, ptxas spills a few to fit one more block.
+constexpr u32 RESIDENT = sizeof(Key) == 4 ? 2 : 1;
+// Six rounds cover a 32-bit key and its index, and the counts take 8 KiB.
+constexpr Mirrored BIN_BITS = 11;
+constexpr u32 BINS = 1 << BIN_BITS;
 
 // The entries that a thread loads before it uses one. A block's batch makes one global atomic.
 constexpr u32 ITEMS = 8;
-constexpr u32 BATCH = 4096;
+constexpr Mirrored BATCH = 4096;
 static_assert(BATCH == THREADS * ITEMS);
 
 // One round of narrowing, or nothing if an earlier round was exact. `totals` has BINS zeros a row,
@@ -14,15 +21,23 @@ KERNEL_RESIDENT(auto_radix_round, THREADS, RESIDENT, Rows rows, Workspace worksp
     rows = rows.as_for(row);
     if (rows.k == 0) return;
     RowState& state = workspace.states[row];
-    Bracket bracket = {0, WORST >> rows.order.shift, 0, 0};
+    Bracket bracket = {0, pack(WORST_KEY >> rows.order.shift, ~0u), 0, 0};
     if (round > 0) bracket = state.bracket;
     if (bracket.through == rows.k) return;
 
     totals += u64(row) * BINS;
-    count_bins(pool_of(rows, row, workspace).slice(blockIdx.x % parts, parts), bracket, counts);
+    Pool pool = pool_of(rows, row, workspace).slice(blockIdx.x % parts, parts);
+    Bins<BINS> bins(Range{bracket.low, bracket.high});
+    bins.count(counts, THREADS, [&](auto add) {
+        pool([&](Entry entry) {
+            if (bins.range.holds(entry)) add(entry);
+        });
+    });
     Bins<BINS>::add_counts(totals, counts, THREADS);
     if (!is_last_block(&state.arrivals, parts)) return;
-    bracket = choose_bin(totals, bracket, rows.k);
+    Bin chosen = Bins<BINS>::find(totals, rows.k - bracket.below, THREADS);
+    u32 below = bracket.below + chosen.before;
+    bracket = {bins[chosen.number].low, bins[chosen.number].high, below, below + chosen.within};
     for (u32 bin = threadIdx.x; bin < BINS; bin += THREADS) totals[bin] = 0;
     if (threadIdx.x == 0) state.bracket = bracket, state.gathered = 0;
 }

@@ -1,7 +1,7 @@
 //! Selects a large k from a few rows with the whole GPU: a launch for each round of narrowing, and
 //! one to gather. The host queues every round that the data could need, and never looks.
 
-use super::Workspace;
+use super::workspace::Addresses;
 use crate::cuda::adapter::Call;
 use crate::cuda::context::Context;
 use crate::cuda::kernel::Kernel;
@@ -9,14 +9,13 @@ use crate::cuda::memory::{Pointer, Scratch};
 use crate::cuda::source::{Source, source};
 use crate::{Error, Problem};
 
-const SOURCE: Source = source!("radix.cu", "narrow.cuh", "pool.cuh", "workspace.cuh");
+pub(super) const SOURCE: Source = source!("radix.cu", "pool.cuh", "workspace.cuh");
 const BIN_BITS: usize = SOURCE.constant("BIN_BITS");
 const BATCH: usize = SOURCE.constant("BATCH");
 
 pub(super) struct Radix {
     round: Kernel,
     gather: Kernel,
-    rows: usize,
     parts: usize,
     rounds: u32,
     totals: Scratch<u32>,
@@ -25,7 +24,8 @@ pub(super) struct Radix {
 impl Radix {
     /// A pool has at most `pool` entries, unless it is a row whose guess failed.
     pub(super) fn new(context: &Context, problem: &Problem, pool: usize) -> Result<Self, Error> {
-        let round = context.kernel(&SOURCE, "auto_radix_round")?;
+        let source = &SOURCE.with_keys_of(problem);
+        let round = context.kernel(source, "auto_radix_round")?;
         let rows = problem.rows();
         // A block pays for a histogram, so it gets a batch of the pool at least. A row is cut into
         // enough parts for a fallback too.
@@ -33,8 +33,7 @@ impl Radix {
         let entry_bits = 8 * (problem.dtype().size() + size_of::<u32>());
         Ok(Self {
             round,
-            gather: context.kernel(&SOURCE, "auto_radix_gather")?,
-            rows,
+            gather: context.kernel(source, "auto_radix_gather")?,
             parts: (context.resident_blocks(&round)? / rows).clamp(1, useful),
             rounds: entry_bits.div_ceil(BIN_BITS) as u32,
             totals: context.zeroed(rows << BIN_BITS)?,
@@ -45,10 +44,10 @@ impl Radix {
     pub(super) fn run(
         &self,
         call: &Call,
-        workspace: &Workspace,
+        workspace: &Addresses,
         winners: Pointer<u64>,
     ) -> Result<(), Error> {
-        let (blocks, parts) = (self.rows * self.parts, &(self.parts as u32));
+        let (blocks, parts) = (call.rows.count() * self.parts, &(self.parts as u32));
         let totals = &self.totals.pointer();
         for round in 0..self.rounds {
             call.launch(&self.round, blocks, &[&call.rows, workspace, totals, parts, &round])?;

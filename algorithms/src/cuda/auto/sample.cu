@@ -1,22 +1,18 @@
 // Guesses each row's threshold from a sample. sample.rs has the odds.
 #include "narrow.cuh"
-#include "standing.cuh"
+#include "vectors.cuh"
 
+constexpr u32 THREADS = 512;
 // The samples of one block: four loads a thread, all in flight together. It is also the most that
 // the last block ranks, since a larger sample is cut into this many groups that keep only their best.
-constexpr u32 GROUPS = 2048;
-
-// Scattered offsets keep the sample out of step with periodic data.
-__device__ __forceinline__ u32 scramble(u32 x) {
-    x *= 0x9e3779b9u;
-    return (x ^ x >> 15) * 0x85ebca6bu;
-}
+constexpr Mirrored GROUPS = 2048;
 
 // One value is drawn from each whole stretch of 2^stride_bits. A row has 2^block_bits blocks, and
 // `bests` holds GROUPS entries a row if that is more than one.
-KERNEL_RESIDENT(auto_sample, THREADS, RESIDENT, Rows rows, Workspace workspace, Entry* bests, u32 stride_bits,
+KERNEL_RESIDENT(auto_sample, THREADS, 1, Rows rows, Workspace workspace, Entry* bests, u32 stride_bits,
                 u32 block_bits, u32 rank, u32 room) {
     SHARED(samples, Entry[GROUPS]);
+    SHARED(bins, uint4[THREADS]);
     u32 row = blockIdx.x >> block_bits, own_groups = GROUPS >> block_bits;
     u32 first_group = (blockIdx.x - (row << block_bits)) * own_groups;
     rows = rows.as_for(row);
@@ -25,7 +21,8 @@ KERNEL_RESIDENT(auto_sample, THREADS, RESIDENT, Rows rows, Workspace workspace, 
     RowState& state = workspace.states[row];
     u32 stretches = values.n >> stride_bits;
 
-    u32 indices[GROUPS / THREADS], words[GROUPS / THREADS];
+    u32 indices[GROUPS / THREADS];
+    Key words[GROUPS / THREADS];
 #pragma unroll
     for (u32 item = 0; item < GROUPS / THREADS; item++) {
         // A group takes one stretch from each lap of GROUPS. Turning the laps spreads repeats of a pattern.
@@ -56,14 +53,17 @@ KERNEL_RESIDENT(auto_sample, THREADS, RESIDENT, Rows rows, Workspace workspace, 
         __syncthreads();
     }
 
-    Pool pool = {{values, samples}, 0, min(stretches, GROUPS)};
-    Entry limit = narrow(pool, rank, room).high, worst = 0;
-    pool.for_each([&](Entry entry, u32) {
+    u32 size = min(stretches, GROUPS);
+    auto for_each = [&](auto visit) {
+        for (u32 i = threadIdx.x; i < size; i += THREADS) visit(samples[i]);
+    };
+    Entry limit = narrow(bins, size, rank, room, for_each).high, worst = 0;
+    for_each([&](Entry entry) {
         if (entry <= limit) worst = max(worst, entry);
     });
     worst = block_max(worst);
     if (threadIdx.x == 0) {
-        state.threshold = threshold_at(values, index_of(worst));
+        state.threshold = worst;
         state.found = 0;
     }
 }

@@ -4,16 +4,17 @@
 //! row's best m entries varies no more than a Poisson count of mean m / stride, whatever the values
 //! are, unless they were laid out against these very places. A wrong guess costs only time.
 
-use super::Workspace;
+use super::workspace::Addresses;
 use crate::cuda::adapter::Call;
+use crate::cuda::arguments::entry_words;
 use crate::cuda::context::Context;
 use crate::cuda::kernel::Kernel;
 use crate::cuda::memory::Scratch;
 use crate::cuda::source::{Source, source};
 use crate::{Error, Problem};
 
-const SOURCE: Source =
-    source!("sample.cu", "narrow.cuh", "pool.cuh", "standing.cuh", "workspace.cuh");
+pub(super) const SOURCE: Source =
+    source!("sample.cu", "narrow.cuh", "vectors.cuh", "workspace.cuh");
 const GROUPS: usize = SOURCE.constant("GROUPS");
 
 /// A sample costs a 32-byte sector, so even at this stride it touches a quarter of an f32 row.
@@ -59,7 +60,6 @@ impl Guess {
 pub(super) struct Sample {
     kernel: Kernel,
     guess: Guess,
-    rows: usize,
     blocks_a_row: usize,
     bests: Scratch<u64>,
 }
@@ -69,20 +69,23 @@ impl Sample {
         let rows = problem.rows();
         let blocks_a_row = (problem.n() / guess.stride).div_ceil(GROUPS).next_power_of_two();
         Ok(Self {
-            kernel: context.kernel(&SOURCE, "auto_sample")?,
+            kernel: context.kernel(&SOURCE.with_keys_of(problem), "auto_sample")?,
             guess,
-            rows,
             blocks_a_row,
-            bests: context.scratch(if blocks_a_row > 1 { rows * GROUPS } else { 0 })?,
+            bests: context.scratch(if blocks_a_row > 1 {
+                rows * GROUPS * entry_words(problem)
+            } else {
+                0
+            })?,
         })
     }
 
-    pub(super) fn run(&self, call: &Call, workspace: &Workspace) -> Result<(), Error> {
+    pub(super) fn run(&self, call: &Call, workspace: &Addresses) -> Result<(), Error> {
         let (stride_bits, block_bits) = (self.guess.stride.ilog2(), self.blocks_a_row.ilog2());
         let (rank, room) = (self.guess.rank as u32, self.guess.room as u32);
         call.launch(
             &self.kernel,
-            self.rows * self.blocks_a_row,
+            call.rows.count() * self.blocks_a_row,
             &[
                 &call.rows,
                 workspace,

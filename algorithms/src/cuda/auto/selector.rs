@@ -4,7 +4,7 @@ use super::Auto;
 use crate::cuda::adapter::GpuJob;
 use crate::{Error, Input, Job, Output, Problem};
 
-/// The tuned top-k on a GPU, set up for one [`Problem`] of f32, f16, bf16, i32 or u32 values.
+/// The tuned top-k on a GPU, set up for one [`Problem`].
 ///
 /// It works on the caller's own device memory and stream. A run only queues kernels, so it can be
 /// captured in a CUDA graph, which the selector must outlive. Dropping it waits for the device.
@@ -43,6 +43,22 @@ impl Selector {
     /// CUDA context, or in device 0's primary context if there is none. It may wait for the device.
     pub fn new(problem: &Problem) -> Result<Self, Error> {
         GpuJob::new(problem).map(Self)
+    }
+
+    /// Gives later runs a smaller shape, so that one selector serves a batch that grows. `rows` and `n`
+    /// are at most those that it was made for, and `n` is at least its k. It neither allocates nor waits.
+    pub fn reshape(&mut self, rows: usize, n: usize, stride: usize) -> Result<(), Error> {
+        let made = &self.0.problem;
+        let (most_rows, most_n, k) = (made.rows(), made.n(), made.k());
+        if rows > most_rows || !(k..=most_n).contains(&n) {
+            return Err(Error::Mismatch(format!(
+                "this selector takes up to {most_rows} rows of {k} to {most_n} values, not {rows} of {n}"
+            )));
+        }
+        let shape = Problem::new(made.dtype(), n, k).with_rows(rows).with_stride(stride);
+        shape.validate()?;
+        self.0.shape = shape.with_largest(made.largest()).with_sorted(made.sorted());
+        Ok(())
     }
 
     /// Queues the selection on the input's stream. It neither allocates nor waits.

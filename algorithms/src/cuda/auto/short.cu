@@ -4,9 +4,9 @@
 // column. A round takes the best of those, and then the whole warp finds that column's next best.
 
 // Warps share nothing, so this only has to let a multiprocessor fill up within its limit on blocks.
-constexpr u32 WARPS = 4;
+constexpr Mirrored WARPS = 4;
 // One spare word puts the keys of a column on different banks.
-constexpr u32 PITCH = 33;
+constexpr Mirrored PITCH = 33;
 
 // The dynamic shared memory has `lines` lines of the table for each warp.
 KERNEL(auto_short, WARPS * WARP, Rows rows, Answer answer, u32 lines) {

@@ -6,7 +6,7 @@ use crate::cuda::kernel::Kernel;
 use crate::cuda::source::{Source, source};
 use crate::{Error, Problem};
 
-const SOURCE: Source = source!("short.cu");
+pub(super) const SOURCE: Source = source!("short.cu");
 const WARPS: usize = SOURCE.constant("WARPS");
 const PITCH: usize = SOURCE.constant("PITCH");
 const LANES: usize = 32;
@@ -18,7 +18,6 @@ pub(super) const MAX_K: usize = 128;
 
 pub(super) struct Short {
     kernel: Kernel,
-    blocks: usize,
     lines: u32,
 }
 
@@ -28,14 +27,17 @@ impl Short {
         let table_bytes = lines * PITCH * size_of::<u32>();
         Ok(Self {
             kernel: context
-                .kernel(&SOURCE, "auto_short")?
+                .kernel(&SOURCE.fixed_for(problem), "auto_short")?
                 .with_shared_bytes(WARPS * table_bytes)?,
-            blocks: problem.rows().div_ceil(WARPS),
             lines: lines as u32,
         })
     }
 
     pub(super) fn run(&self, call: &Call) -> Result<(), Error> {
-        call.launch(&self.kernel, self.blocks, &[&call.rows, &call.answer, &self.lines])
+        call.launch(
+            &self.kernel,
+            call.rows.count().div_ceil(WARPS),
+            &[&call.rows, &call.answer, &self.lines],
+        )
     }
 }

@@ -1,13 +1,8 @@
-// What the stages hand to one another.
+// What the blocks of a row, and the stages, hand to one another.
 #pragma once
 
 // A line of L2 for each row, so that the atomics of different rows do not queue together.
-constexpr u32 STATE_BYTES = 128;
-
-// The sampled threshold: its index, and the first and last standing (standing.cuh) that tie with it.
-struct Threshold {
-    u32 index, first, last;
-};
+constexpr Mirrored STATE_BYTES = 128;
 
 // A range of entries. `below` entries are less than `low`, and `through` are at most `high`.
 struct Bracket {
@@ -16,15 +11,15 @@ struct Bracket {
 };
 
 struct __align__(STATE_BYTES) RowState {
-    Threshold threshold;
-    u32 found;     // values that passed the filter, whether or not they fitted
+    Entry threshold;
+    u32 found;     // candidates that passed the threshold, whether or not they fitted
     u32 arrivals;  // for is_last_block
     u32 gathered;  // winners that the radix stage has written
     Bracket bracket;
 };
 static_assert(sizeof(RowState) == STATE_BYTES);
 
-// Mirrors `Workspace` in mod.rs. The capacity is 0 if rows are not filtered.
+// Mirrors `Addresses` in workspace.rs. The capacity is 0 if rows are not filtered.
 struct Workspace {
     RowState* states;
     Entry* candidates;

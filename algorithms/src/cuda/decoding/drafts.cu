@@ -3,7 +3,7 @@
 #include "table.cuh"
 
 // Each step waits for the last, so small blocks spread the waiting over more multiprocessors.
-constexpr u32 THREADS = 64;
+constexpr Mirrored THREADS = 64;
 
 // Each row has `per_row` of the `drafts`, which have `length` tokens. A row with no constraint allows
 // any token under `n`. With `commit`, a row has one draft, and moves past the tokens that were counted.

@@ -1,12 +1,12 @@
 // A block filters one row, draws its token, and advances its state. The rules are those of
 // decoding/sampler/mod.rs.
-#include "survivors.cuh"
+#include "few.cuh"
 
 // What a row that cannot be drawn from has in place of a token.
-constexpr u32 NOTHING_ALLOWED = 4294967295;
-constexpr u32 ALL_MINUS_INFINITY = 4294967294;
-constexpr u32 HAS_NAN = 4294967293;
-constexpr u32 UNMARKABLE = 4294967292;
+constexpr Mirrored NOTHING_ALLOWED = 4294967295;
+constexpr Mirrored ALL_MINUS_INFINITY = 4294967294;
+constexpr Mirrored HAS_NAN = 4294967293;
+constexpr Mirrored UNMARKABLE = 4294967292;
 
 // The draw first chooses among this many ranges of tokens.
 constexpr u32 RANGE_BITS = 6;
@@ -23,14 +23,6 @@ __device__ __forceinline__ double uniform(u64 seed, u64 draws) {
     return double(mix(mix(seed) + (draws + 1) * 0x9e3779b97f4a7c15ull) >> 11) * 0x1p-53;
 }
 
-// Weights are summed in fixed point, where 1 is the greatest power of two that n times is under 2^63.
-struct Units {
-    float one;
-
-    __device__ __forceinline__ explicit Units(u32 n) : one(float(u64(1) << (31 + __clz(n)))) {}
-    __device__ __forceinline__ u64 operator()(float weight) const { return u64(weight * one); }
-};
-
 // The k best groups hold k tokens that are no worse than the best of the k-th, and so hold the top k.
 __device__ __forceinline__ void keep_top_k(Survivors& survivors, Entry best_group, u32 k, bool keep_ties) {
     u32 ties = keep_ties ? ~0u : 0;
@@ -46,21 +38,17 @@ __device__ __forceinline__ void keep_top_k(Survivors& survivors, Entry best_grou
 __device__ __forceinline__ void keep_top_p(Survivors& survivors, Units units, double top_p, float least_weight) {
     u64 own = 0;
     survivors.for_each([&](Entry, float weight) { own += units(weight); });
-    double mass = double(block_sums(own).total);
+    u64 total = block_sums(own).total;
+    double mass = double(total);
     // Even n tokens lighter than this weigh less than top-p drops. The best weighs 1.
     float negligible = fminf(float((1 - top_p) * mass) / units.one / float(survivors.scores.logits.n), 1.0f);
     survivors.least = SLACK * fmaxf(negligible, least_weight);
     survivors.stage();
-    Entry last = crossing(max(__double2ull_ru(top_p * mass), u64(1)), [&](auto visit) {
+    Entry last = crossing(top_p_target(top_p, total), [&](auto visit) {
         survivors.for_each([&](Entry entry, float weight) { visit(entry, units(weight)); });
     });
     survivors.limit = min(survivors.limit, last);
 }
-
-struct Drawn {
-    u32 token;
-    u64 mass;
-};
 
 // The first survivor, in order of id, at which the running weight exceeds this share of the whole.
 // One pass weighs the ranges. Each has a bin for each lane, so that a warp's additions never collide.
@@ -71,7 +59,7 @@ __device__ __forceinline__ Drawn draw(Survivors& survivors, Units units, double 
         histogram.add((index_of(entry) / GROUP >> shift) * GROUP + index_of(entry) % GROUP, units(weight));
     });
     Sums sums = histogram.sums();
-    u64 target = min(u64(share * double(sums.total)) + 1, sums.total);
+    u64 target = target_of(share, sums.total);
 
     constexpr u32 THREADS_A_RANGE = GROUP / OWN_BINS;
     u64 before_range = __shfl_sync(ALL_LANES, sums.before, lane_id() / THREADS_A_RANGE * THREADS_A_RANGE);
@@ -85,21 +73,22 @@ __device__ __forceinline__ Drawn draw(Survivors& survivors, Units units, double 
 }
 
 // The dynamic shared memory has STAGED_BYTES. Left to itself, ptxas may spill to fit a second block.
-KERNEL_RESIDENT(decoding_draw, THREADS, 1, Rows rows, Batch batch, u32* tokens, float* probabilities) {
+KERNEL_RESIDENT(decoding_draw, THREADS, 1, Rows rows, Batch batch, Answer answer) {
     SHARED(recipe, Recipe);
     u32 row = blockIdx.x;
     if (threadIdx.x == WARP) recipe = batch.recipes[row];
     Scores scores = scores_of(rows, batch, row);
     const u32* bests = batch.bests + u64(row) * batch.groups;
+    float* probabilities = static_cast<float*>(answer.values);
 
     // NaN ranks first, so the best score shows everything that can be wrong with a row.
-    Entry best_group = WORST;
-    for_each_group(bests, 0, scores.groups(), [&](Entry best) { best_group = min(best_group, best); });
-    best_group = block_min(best_group);
+    Entry own_best = WORST;
+    for_each_group(bests, 0, scores.groups(), [&](Entry best) { own_best = min(own_best, best); });
+    Entry best_group = block_min(own_best);
     u32 best = key_of(best_group);
     if (best == NAN_KEY || best >= MINUS_INFINITY_KEY) {
         if (threadIdx.x > 0) return;
-        tokens[row] = best == NAN_KEY ? HAS_NAN : best == BARRED ? NOTHING_ALLOWED : ALL_MINUS_INFINITY;
+        answer.store_index(row, best == NAN_KEY ? HAS_NAN : best == BARRED ? NOTHING_ALLOWED : ALL_MINUS_INFINITY);
         probabilities[row] = 0;
         return;
     }
@@ -109,10 +98,14 @@ KERNEL_RESIDENT(decoding_draw, THREADS, 1, Rows rows, Batch batch, u32* tokens, 
     for (u32 i = 0; i < 7; i++) curve.series[i] = batch.series[i];
     Survivors survivors = {scores, curve, bests, 0, scores.groups()};
     Units units(rows.n);
-    if (recipe.top_k) keep_top_k(survivors, best_group, recipe.top_k, recipe.keep_ties);
-    if (recipe.top_p < 1) keep_top_p(survivors, units, recipe.top_p, recipe.least_weight);
-    survivors.least = fmaxf(survivors.least, recipe.least_weight);
-    Drawn drawn = draw(survivors, units, uniform(recipe.seed, recipe.draws));
+    double share = uniform(recipe.seed, recipe.draws);
+    Drawn drawn;
+    if (!draw_among_few(survivors, recipe, own_best, best_group, units, share, drawn)) {
+        if (recipe.top_k) keep_top_k(survivors, best_group, recipe.top_k, recipe.keep_ties);
+        if (recipe.top_p < 1) keep_top_p(survivors, units, recipe.top_p, recipe.least_weight);
+        survivors.least = fmaxf(survivors.least, recipe.least_weight);
+        drawn = draw(survivors, units, share);
+    }
 
     if (threadIdx.x > 0) return;
     Cursor& cursor = batch.cursors[row];
@@ -121,7 +114,7 @@ KERNEL_RESIDENT(decoding_draw, THREADS, 1, Rows rows, Batch batch, u32* tokens, 
         if (!table->allows(cursor, written)) written = table->allows(cursor, table->marker) ? table->marker : UNMARKABLE;
         if (written != UNMARKABLE) table->advance(cursor, written);
     }
-    tokens[row] = written;
+    answer.store_index(row, written);
     probabilities[row] = written == UNMARKABLE ? 0 : curve.weight(scores.key(drawn.token)) * units.one / float(drawn.mass);
     batch.recipes[row].draws = recipe.draws + 1;
 }

@@ -4,12 +4,11 @@
 //! group of 32. `draw.cu` then gives each row a block, which reads again only the groups that can
 //! hold a survivor. `drafts.cu` follows given tokens. All that differs from row to row is in device
 //! memory, so the launches are the same at every step.
-//!
-//! No GPU has timed any constant in this folder. Each gives the reasoning that set it.
 
 #[cfg(feature = "constraints-core")]
 mod constraint;
 mod drafts;
+mod plan;
 mod recipe;
 
 use std::sync::Arc;
@@ -20,19 +19,21 @@ use bytemuck::{Pod, Zeroable};
 pub use self::constraint::DeviceConstraint;
 use self::recipe::{Bias, Recipe};
 use super::adapter::{keep_to_stream, words_at};
-use super::arguments::Rows;
+use super::arguments::{Answer, Rows};
 use super::context::Context;
 use super::kernel::Kernel;
 use super::memory::{Pointer, Scratch};
 use super::source::{Source, source};
 use crate::decoding::sampler::weight::SERIES;
 use crate::decoding::{Sampler, Settings};
-use crate::{DType, Error, Input, Output, Problem};
+use crate::{DType, Error, Info, Input, Output, Param, Problem};
 
 const SCAN: Source = source!("scan.cu", "scores.cuh", "table.cuh");
-const DRAW: Source = source!("draw.cu", "crossing.cuh", "scores.cuh", "survivors.cuh", "table.cuh");
+const DRAW: Source =
+    source!("draw.cu", "crossing.cuh", "few.cuh", "scores.cuh", "survivors.cuh", "table.cuh");
+pub(super) const SOURCES: [Source; 2] = [SCAN, DRAW];
 const GROUP: usize = SCAN.constant("GROUP");
-const GROUPS_A_TILE: usize = SCAN.constant("THREADS");
+const SCAN_WARPS: usize = SCAN.constant("WARPS");
 const STAGED_BYTES: usize = DRAW.constant("STAGED_BYTES");
 const NOTHING_ALLOWED: u32 = DRAW.constant("NOTHING_ALLOWED") as u32;
 const ALL_MINUS_INFINITY: u32 = DRAW.constant("ALL_MINUS_INFINITY") as u32;
@@ -97,6 +98,8 @@ pub struct Decoder {
     /// The shape of the output.
     drawn: Problem,
     scan: Kernel,
+    /// The groups that a warp of the scan takes.
+    span: usize,
     draw: Kernel,
     drafts: Kernel,
     recipes: Scratch<Recipe>,
@@ -123,8 +126,32 @@ impl Decoder {
     /// It compiles the kernels if need be, and allocates, in the calling thread's current CUDA
     /// context, or in device 0's primary context if there is none. It waits for the device.
     pub fn new(sampler: &Sampler, dtype: DType, rows: usize, n: usize) -> Result<Self, Error> {
+        Self::with_params(sampler, &Problem::new(dtype, n, 1).with_rows(rows))
+    }
+
+    /// The name under which the harness and `topk tune` know it.
+    pub const NAME: &str = "cuda-decode";
+
+    /// The parameters of its kernels. None of them changes a token.
+    pub fn params() -> Vec<Param> {
+        plan::params()
+    }
+
+    /// The same as [`new`](Self::new), with the type, rows, length, stride and [parameters](Self::params)
+    /// of `logits`.
+    pub fn with_params(sampler: &Sampler, logits: &Problem) -> Result<Self, Error> {
+        let (dtype, rows, n) = (logits.dtype(), logits.rows(), logits.n());
         admit(dtype, rows, n)?;
+        let info = Self::params()
+            .into_iter()
+            .fold(Info::new(Self::NAME, "").with_ragged(false), Info::with_param);
+        let given = info.admit(logits)?;
         let (states, context) = (sampler.row_states(rows)?, Context::current()?);
+        let multiprocessors = context.properties.multiprocessors;
+        let span = context.tuned(&info, &given, |tuned| {
+            Ok(plan::span(tuned, n.div_ceil(GROUP), multiprocessors))
+        })?;
+        let logits = Problem::new(dtype, n, 1).with_rows(rows).with_stride(logits.stride());
         let (mut recipes, mut biases) = (Vec::new(), Vec::<Arc<Bias>>::new());
         let mut last_pairs = None;
         for state in states {
@@ -138,10 +165,12 @@ impl Decoder {
             last_pairs = Some(pairs);
         }
         Ok(Self {
-            logits: Problem::new(dtype, n, 1).with_rows(rows),
             drawn: Problem::new(DType::F32, 1, 1).with_rows(rows),
-            scan: context.kernel(&SCAN, "decoding_scan")?,
-            draw: context.kernel(&DRAW, "decoding_draw")?.with_shared_bytes(STAGED_BYTES)?,
+            scan: context.kernel(&SCAN.fixed_for(&logits).with_size(span), "decoding_scan")?,
+            span,
+            draw: context
+                .kernel(&DRAW.fixed_for(&logits), "decoding_draw")?
+                .with_shared_bytes(STAGED_BYTES)?,
             drafts: context.kernel(&drafts::SOURCE, "decoding_drafts")?,
             recipes: context.uploaded(&recipes)?,
             cursors: context.zeroed(rows)?,
@@ -150,6 +179,7 @@ impl Decoder {
             #[cfg(feature = "constraints-core")]
             constraints: vec![None; rows],
             stream: None,
+            logits,
             context,
         })
     }
@@ -203,11 +233,17 @@ impl Decoder {
             series: SERIES,
         };
         keep_to_stream(&mut self.stream, drawn.stream(), stream)?;
-        let (tokens, probabilities) = drawn.into_device_parts(&self.drawn)?;
-        let (logits, tiles) = (Rows::new(&self.logits, address), groups.div_ceil(GROUPS_A_TILE));
+        let answer = Answer::new(drawn, &self.drawn)?;
+        let (logits, tiles) =
+            (Rows::new(&self.logits, address), groups.div_ceil(SCAN_WARPS * self.span));
         self.context.enter(|| {
-            self.scan.launch(stream, (rows * tiles).into(), &[&logits, &batch, &(tiles as u32)])?;
-            self.draw.launch(stream, rows.into(), &[&logits, &batch, &tokens, &probabilities])
+            let sizes = [tiles, self.span].map(|size| size as u32);
+            self.scan.launch(
+                stream,
+                (rows * tiles).into(),
+                &[&logits, &batch, &sizes[0], &sizes[1]],
+            )?;
+            self.draw.launch(stream, rows.into(), &[&logits, &batch, &answer])
         })
     }
 

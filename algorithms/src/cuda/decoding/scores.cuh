@@ -4,7 +4,7 @@
 #include "table.cuh"
 
 // A group is the tokens of one word of a mask, which a warp reads in one request.
-constexpr u32 GROUP = 32;
+constexpr Mirrored GROUP = 32;
 
 // Scores have the keys of floats of which the largest is wanted. No float has the last key.
 constexpr u32 NAN_KEY = 0, MINUS_INFINITY_KEY = 0xff7fffff, BARRED = ~0u;
@@ -72,7 +72,7 @@ struct Scores {
     __device__ __forceinline__ u32 key(u32 token) const { return key(token, logits.bits(token)); }
 };
 
-// One thread follows the pointers for the block. Every thread makes the call, once.
+// One thread follows the pointers for the block. Every thread makes the call, once. It holds a barrier.
 __device__ __forceinline__ Scores scores_of(const Rows& rows, const Batch& batch, u32 row) {
     SHARED(found, Scores);
     if (threadIdx.x == 0) {
@@ -84,5 +84,7 @@ __device__ __forceinline__ Scores scores_of(const Rows& rows, const Batch& batch
                  batch.recipes[row].amounts};
     }
     __syncthreads();
-    return found;
+    Scores scores = found;
+    scores.logits.order = rows.order.fixed();
+    return scores;
 }

@@ -28,6 +28,24 @@ struct Curve {
     }
 };
 
+// Weights are summed in fixed point, where 1 is the greatest power of two that n times is under 2^63.
+struct Units {
+    float one;
+
+    __device__ __forceinline__ explicit Units(u32 n) : one(float(u64(1) << (31 + __clz(n)))) {}
+    __device__ __forceinline__ u64 operator()(float weight) const { return u64(weight * one); }
+};
+
+// The running sums, in units, at which top-p stops and at which a draw stops.
+__device__ __forceinline__ u64 top_p_target(double top_p, u64 mass) { return max(__double2ull_ru(top_p * double(mass)), u64(1)); }
+__device__ __forceinline__ u64 target_of(double share, u64 mass) { return min(u64(share * double(mass)) + 1, mass); }
+
+// A token, and the weight of all survivors in units.
+struct Drawn {
+    u32 token;
+    u64 mass;
+};
+
 // Calls visit(entry) for each group in [begin, end) that allows a token. The entry has the group's
 // best key and its first token, so no token of the group has a lesser one.
 template <class Visit> __device__ __forceinline__ void for_each_group(const u32* bests, u32 begin, u32 end, Visit visit) {
@@ -45,7 +63,7 @@ template <class Visit> __device__ __forceinline__ void for_each_group(const u32*
 using Staged = List<Entry, MAX_STAGED>;
 using Groups = List<u16, SPAN>;
 // The kernel's dynamic shared memory.
-constexpr u32 STAGED_BYTES = 65544;
+constexpr Mirrored STAGED_BYTES = 65544;
 static_assert(sizeof(Staged) == STAGED_BYTES);
 
 // A survivor is an allowed token in the groups [begin, end), whose entry is at most `limit` and whose

@@ -2,9 +2,9 @@
 // decoding/constraint/dense.rs describes the arrays.
 #pragma once
 
-constexpr u32 MAX_GUARDS = 4;
-constexpr u32 STOPS = 1;
-constexpr u32 UNSAFE = 2;
+constexpr Mirrored MAX_GUARDS = 4;
+constexpr Mirrored STOPS = 1;
+constexpr Mirrored UNSAFE = 2;
 
 struct Bytes {
     const u8 *begin, *end;

@@ -3,7 +3,7 @@
 #include "partition.cuh"
 
 // A round's histogram takes 8 KiB of shared memory, which costs no occupancy.
-constexpr u32 ROUND_BINS = 2048;
+constexpr Mirrored ROUND_BINS = 2048;
 // A block that settles a row has few candidates, and at least one bin for each thread.
 constexpr u32 TILE_BINS = THREADS;
 

@@ -3,7 +3,7 @@
 #include "funnel.cuh"
 
 // A gap after every 16 entries, which is once round the banks, spreads out strided accesses.
-constexpr u32 GAP_EVERY = 16;
+constexpr Mirrored GAP_EVERY = 16;
 
 struct Network {
     Entry* padded;

@@ -1,8 +1,8 @@
 // Lists of candidates, one for each row, and how they are dealt out to blocks and warps.
 
-constexpr u32 THREADS = 256;
+constexpr Mirrored THREADS = 256;
 // Loads that a thread has in flight at once, to hide their latency.
-constexpr u32 ITEMS = 8;
+constexpr Mirrored ITEMS = 8;
 
 // Takes from[rank], from[rank + ranks] and so on, and WORST once past `size`.
 template <u32 N, class T>

@@ -2,7 +2,7 @@
 
 #include "partition.cuh"
 
-constexpr u32 GROUP = 5;
+constexpr Mirrored GROUP = 5;
 
 // A group's members lie `groups` apart, so that neighbouring threads read neighbouring entries. The
 // best and the worst of any four cannot be the median of five.

@@ -3,7 +3,7 @@
 #include "list.cuh"
 
 // A block holds this many entries at once.
-constexpr u32 TILE = 2048;
+constexpr Mirrored TILE = 2048;
 static_assert(TILE == THREADS * ITEMS);
 
 // All entries before the range win, and all after it lose. It holds `candidates`, and the best
@@ -33,7 +33,7 @@ struct Progress {
     u32 count, arrivals;
     u32 won, lost;  // entries written so far
 };
-constexpr u32 PROGRESS_WORDS = 7;
+constexpr Mirrored PROGRESS_WORDS = 7;
 static_assert(sizeof(Progress) == PROGRESS_WORDS * sizeof(u64));
 
 // What to select, and where it goes. Any output may be null. Mirrors `Goal` in partition.rs.

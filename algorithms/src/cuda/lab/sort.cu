@@ -1,6 +1,6 @@
 // Makes an entry of every value. finish.cu sorts them.
 
-constexpr u32 THREADS = 256;
+constexpr Mirrored THREADS = 256;
 
 // Threads are dealt out over the whole batch, so short rows fill blocks as well as long ones do.
 KERNEL(sort_pack, THREADS, Rows rows, Entry* entries) {

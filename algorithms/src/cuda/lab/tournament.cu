@@ -3,7 +3,7 @@
 
 #include "list.cuh"
 
-constexpr u32 FIELD = 256;
+constexpr Mirrored FIELD = 256;
 static_assert(FIELD == ITEMS * WARP);
 
 // Entries below `floor` are past champions, and sit out.

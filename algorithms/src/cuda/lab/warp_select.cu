@@ -4,7 +4,7 @@
 
 #include "funnel.cuh"
 
-constexpr u32 WARPS = 4;
+constexpr Mirrored WARPS = 4;
 
 // The steps of a bitonic merge that pair lanes, for runs of `run` places. A run whose place has the
 // bit `reversed` comes out worst first.

@@ -28,17 +28,63 @@ __device__ inline Entry block_min(Entry entry) {
 
 __device__ inline Entry block_max(Entry entry) { return ~block_min(~entry); }
 
+// An entry that at least k of the threads' own are no worse than, and as a rule under 2 k. It takes
+// three barriers, where the k-th best itself would take a histogram. The block has a power of two of
+// threads, at least 2 k, and `exchange` has an entry for each in shared memory.
+//
+// Each warp finds its j-th best, and the m-th best of those has m j entries at or before it.
+__device__ inline Entry block_bound_of_best(Entry own, u32 k, Entry* exchange) {
+    SHARED(of_warp, Entry[WARP]);
+    SHARED(bound, Entry);
+    u32 warps = blockDim.x / WARP, j = min((7 * k - 1) >> bit_width(warps) >> 1, WARP - 1) + 1;
+    // Neighbours go to different warps, since the best of sorted data are neighbours.
+    exchange[threadIdx.x] = own;
+    __syncthreads();
+    own = exchange[lane_id() * warps + ((warp_id() + lane_id()) & (warps - 1))];
+    Entry jth = 0;
+    for (u32 round = 0; round < j; round++) {
+        jth = warp_min(own);
+        if (own == jth) own = WORST;
+    }
+    if (lane_id() == 0) of_warp[warp_id()] = jth;
+    __syncthreads();
+    Entry other = lane_id() < warps ? of_warp[lane_id()] : WORST;
+    u32 before = j * __popc(__ballot_sync(ALL_LANES, other < jth || (other == jth && lane_id() < warp_id())));
+    if (lane_id() == 0 && before < k && k <= before + j) bound = jth;
+    __syncthreads();
+    return bound;
+}
+
 // True in the last of `blocks` blocks to get here, which then sees all that the others wrote
 // before. `*arrivals` starts at 0, and is 0 again afterwards.
 __device__ inline bool is_last_block(u32* arrivals, u32 blocks) {
     __syncthreads();
-    bool last = false;
+    u32 earlier = 0;
     if (threadIdx.x == 0) {
+#ifdef TOPK_EMULATED
         __threadfence();
-        last = atomicInc(arrivals, blocks - 1) == blocks - 1;
+        earlier = atomicInc(arrivals, blocks - 1);
         __threadfence();
+#else
+        // The same, without the total order among fences that __threadfence pays for.
+        asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;" : "=r"(earlier) : "l"(arrivals), "r"(blocks - 1) : "memory");
+#endif
     }
-    return __syncthreads_or(last);
+    return __syncthreads_or(threadIdx.x == 0 && earlier == blocks - 1);
+}
+
+// Calls visit(entry, place) once for each of `count` entries in shared memory, with its place in their
+// order. Up to eight threads share the count of the better ones, so there is no barrier. The work
+// is quadratic, and `count` is from 1 to the block's size, which is a power of two.
+template <class Visit> __device__ __forceinline__ void rank_by_counting(const Entry* entries, u32 count, Visit visit) {
+    u32 shift = min(bit_width(blockDim.x - 1) - bit_width(count - 1), 3u), sharers = 1u << shift;
+    u32 own = threadIdx.x >> shift, turn = threadIdx.x & (sharers - 1), place = 0;
+    if (warp_id() * WARP >> shift >= count) return;
+    Entry mine = entries[min(own, count - 1)];
+#pragma unroll 4
+    for (u32 i = turn; i < count; i += sharers) place += entries[i] < mine;
+    for (u32 distance = 1; distance < sharers; distance *= 2) place += __shfl_xor_sync(ALL_LANES, place, distance);
+    if (own < count && turn == 0) visit(mine, place);
 }
 
 // How many of the least `taken` entries of two sorted runs come from the first. Threads that

@@ -12,7 +12,7 @@ struct Candidates {
     __device__ __forceinline__ void for_each_in(u32 begin, u32 end, u32 rank, u32 ranks, Visit visit) const {
         // The loads that a thread has in flight. Most lists then take one or two trips to L2.
         constexpr u32 LOADS = 4;
-        if (!entries) return row.for_each(begin, end, rank, ranks, [&](u32 key, u32 i) { visit(pack(key, i), i); });
+        if (!entries) return row.for_each(begin, end, rank, ranks, [&](Key key, u32 i) { visit(pack(key, i), i); });
 
         // The loop counts what is left, since a position past `end` may not fit 32 bits.
         for (u32 left = end - begin - min(rank, end - begin); left > 0; left -= min(left, LOADS * ranks)) {

@@ -25,7 +25,7 @@ template <u32 COUNT> struct Bins {
     u32 shift;
 
     __device__ __forceinline__ explicit Bins(Range range)
-        : range(range), shift(64 - __clzll((range.high - range.low) / COUNT)) {}
+        : range(range), shift(bit_width((range.high - range.low) / COUNT)) {}
 
     __device__ __forceinline__ u32 of(Entry entry) const { return u32((entry - range.low) >> shift); }
 

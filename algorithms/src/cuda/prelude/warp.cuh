@@ -12,8 +12,13 @@ __device__ __forceinline__ u32 warp_sum(u32 value) { return __reduce_add_sync(AL
 
 // The hardware reduces 32 bits, so this finds the least key, then the least index that has it.
 __device__ __forceinline__ Entry warp_min(Entry entry) {
-    u32 key = __reduce_min_sync(ALL_LANES, key_of(entry));
-    return pack(key, __reduce_min_sync(ALL_LANES, key_of(entry) == key ? index_of(entry) : ~0u));
+    Entry least = 0;
+#pragma unroll
+    for (int shift = 8 * sizeof(Entry) - 32; shift >= 0; shift -= 32) {
+        bool ties = entry >> shift >> 32 == least;
+        least = least << 32 | __reduce_min_sync(ALL_LANES, ties ? u32(entry >> shift) : ~0u);
+    }
+    return least;
 }
 
 __device__ __forceinline__ Entry warp_max(Entry entry) { return ~warp_min(~entry); }
