@@ -79,8 +79,24 @@ pub(crate) struct Masks<'py> {
 }
 
 impl<'py> Masks<'py> {
-    /// From the argument `mask`, for rows of `n` logits.
-    pub(crate) fn new(mask: &Bound<'py, PyAny>, n: usize) -> PyResult<Self> {
+    /// From whichever of the two arguments was given, for `rows` rows of `n` logits.
+    pub(crate) fn of_call(
+        [mask, allowed]: [Option<&Bound<'py, PyAny>>; 2],
+        rows: usize,
+        n: usize,
+    ) -> PyResult<Option<Self>> {
+        let masks = match (mask, allowed) {
+            (None, None) => return Ok(None),
+            (Some(mask), None) => Self::new(mask, n)?,
+            (None, Some(allowed)) => Self::allowing(allowed, n)?,
+            _ => return Err(PyValueError::new_err("give mask or allowed, not both")),
+        };
+        masks.expect_rows(rows)?;
+        Ok(Some(masks))
+    }
+
+    /// From the argument `mask`.
+    fn new(mask: &Bound<'py, PyAny>, n: usize) -> PyResult<Self> {
         static WORDS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let words = match Array::plain(mask, LAST_AXIS) {
             Some(words) if words.dtype() == DType::U32 && words.n() <= n.div_ceil(32) => words,
@@ -105,19 +121,24 @@ impl<'py> Masks<'py> {
     }
 
     /// From the argument `allowed`.
-    pub(crate) fn allowing(allowed: &Bound<'py, PyAny>, n: usize) -> PyResult<Self> {
+    fn allowing(allowed: &Bound<'py, PyAny>, n: usize) -> PyResult<Self> {
         static ALLOWED: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let words = ALLOWED.import(allowed.py(), "topk_lab._masks", "from_allowed")?;
         Ok(Self { words: Array::new(&words.call1((allowed, n))?, LAST_AXIS)?, given: Vec::new() })
     }
 
     /// The words of the mask for a row of logits.
-    fn allowed(&self, row: usize) -> &[u32] {
+    pub(crate) fn allowed(&self, row: usize) -> &[u32] {
         let number = row % self.words.count();
         match self.words.dtype() {
             DType::I32 => bytemuck::cast_slice(self.words.rows::<i32>().row(number)),
             _ => self.words.rows::<u32>().row(number),
         }
+    }
+
+    /// Whether any mask withholds a token.
+    pub(crate) fn withholds(&self) -> bool {
+        !self.given.is_empty()
     }
 
     /// Each mask, with the tokens that it withholds.
@@ -136,7 +157,7 @@ impl<'py> Masks<'py> {
     }
 
     /// The marker that may take a withheld token's place in this row.
-    fn marker(&self, row: usize) -> Option<u32> {
+    pub(crate) fn marker(&self, row: usize) -> Option<u32> {
         let marker = self.given.get(row % self.words.count())?.as_ref()?.marker;
         marker.filter(|&marker| has_bit(self.allowed(row), marker))
     }
@@ -170,7 +191,7 @@ impl<'py> Masks<'py> {
         Ok(())
     }
 
-    pub(crate) fn expect_rows(&self, rows: usize) -> PyResult<()> {
+    fn expect_rows(&self, rows: usize) -> PyResult<()> {
         match self.words.count() {
             count if count == 1 || count == rows => Ok(()),
             count => Err(PyValueError::new_err(format!(

@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use numpy::{PyArray1, PyArrayMethods};
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyTuple;
+use topk_lab::cuda::Decoder;
 use topk_lab::decoding::{self, Distribution, Logit, Settings};
 use topk_lab::{DType, Element, bf16, f16};
 
 use crate::array::{Array, LAST_AXIS, Rows};
+use crate::cuda::{self, Draws, Torch};
 use crate::error::exception;
 use crate::mask::Masks;
 use crate::{memory, work};
@@ -42,7 +44,7 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 /// >>> Sampler(temperature=[0, 0.7], top_k=1).sample([[1.0, 2.0], [4.0, 3.0]])
 /// [1, 0]
 #[pyclass(frozen, module = "topk_lab")]
-struct Sampler(Mutex<decoding::Sampler>);
+struct Sampler(Mutex<Draws>);
 
 #[pymethods]
 impl Sampler {
@@ -66,6 +68,7 @@ impl Sampler {
         let by_row = BY_ROW.import(py, "topk_lab._sampling", "settings_by_row")?;
         let (rows, separate, own_seeds): (Vec<RowSettings>, bool, bool) =
             by_row.call1((temperature, top_k, top_p, min_p, bias, seed, keep_ties))?.extract()?;
+        let fixed_rows = separate.then_some(rows.len());
         let mut rows = rows.into_iter().map(settings);
         let sampler = match (separate, own_seeds) {
             (false, _) => decoding::Sampler::new(rows.next().unwrap_or_default()),
@@ -74,7 +77,7 @@ impl Sampler {
                 decoding::Sampler::per_row(rows.enumerate().map(|(row, all)| all.for_row(row)))
             }
         };
-        Ok(Self(Mutex::new(sampler.map_err(exception)?)))
+        Ok(Self(Mutex::new(Draws::new(sampler.map_err(exception)?, fixed_rows))))
     }
 
     /// Draws a token: an int for one row, and for a batch int64 values of the kind of `logits`.
@@ -82,13 +85,23 @@ impl Sampler {
     /// `mask` holds 32-bit words, and allows token t if bit `t & 31` of word `t >> 5` is set. A batch
     /// takes one mask for all its rows, or one for each. Logits past the end of a mask are masked.
     /// Or give `allowed`: token ids, or a boolean for each token.
-    #[pyo3(signature = (logits, mask=None, *, allowed=None))]
+    ///
+    /// CUDA logits give a CUDA tensor, with no wait, and a graph can capture the call. `out` takes
+    /// the tokens, as int64 or int32. A row that cannot be drawn from gets a negative number, which
+    /// `check` explains.
+    #[pyo3(signature = (logits, mask=None, *, allowed=None, out=None))]
     fn sample<'py>(
         &self,
         logits: &Object<'py>,
         mask: Option<&Object<'py>>,
         allowed: Option<&Object<'py>>,
+        out: Option<&Object<'py>>,
     ) -> PyResult<Object<'py>> {
+        if let Some(torch) = Torch::of_cuda_tensor(logits)? {
+            return cuda::sample(torch, &self.0, logits, [mask, allowed], out);
+        } else if out.is_some() {
+            return Err(PyTypeError::new_err("out is only for logits in a CUDA tensor"));
+        }
         let (py, batch) = (logits.py(), Batch::new(logits, mask, allowed)?);
         let draw = |tokens: &mut [u32]| {
             batch.run(self, Wanted::Tokens(tokens))?;
@@ -108,6 +121,22 @@ impl Sampler {
         let mut tokens = vec![0; batch.logits.count()];
         draw(&mut tokens)?;
         batch.logits.give(int64(py, &tokens).reshape(batch.logits.batch_shape())?.into_any())
+    }
+
+    /// Raises the `ValueError` of the first row that a GPU could not draw from, if there is one.
+    /// `tokens` is what `sample` gave, or a copy of it on the CPU. For a CUDA tensor it waits.
+    #[staticmethod]
+    fn check(tokens: &Object<'_>) -> PyResult<()> {
+        static FLAT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let flat = FLAT.import(tokens.py(), "topk_lab._gpu_sampling", "flat_tokens")?;
+        let tokens: Vec<i64> = flat.call1((tokens,))?.extract()?;
+        for (row, &token) in tokens.iter().enumerate() {
+            if let Err(error) = Decoder::token(token as u32) {
+                let place = if tokens.len() > 1 { format!("row {row}: ") } else { String::new() };
+                return Err(PyValueError::new_err(format!("{place}{error}")));
+            }
+        }
+        Ok(())
     }
 
     /// The tokens that `sample` draws from, best first, as `(ids, probabilities)`. For a batch, each
@@ -139,19 +168,19 @@ impl Sampler {
     }
 
     /// A sampler that goes on to make the same draws.
-    fn __copy__(&self) -> Self {
-        Self(Mutex::new(self.lock().clone()))
+    fn __copy__(&self) -> PyResult<Self> {
+        Ok(Self(Mutex::new(self.lock().copy().map_err(exception)?)))
     }
 
     #[pyo3(signature = (_memo, /))]
-    fn __deepcopy__(&self, _memo: &Object<'_>) -> Self {
+    fn __deepcopy__(&self, _memo: &Object<'_>) -> PyResult<Self> {
         self.__copy__()
     }
 }
 
 impl Sampler {
     /// No holder of the lock waits for the GIL, so it is safe to wait here with the GIL held.
-    fn lock(&self) -> MutexGuard<'_, decoding::Sampler> {
+    fn lock(&self) -> MutexGuard<'_, Draws> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -189,13 +218,7 @@ impl<'py> Batch<'py> {
         allowed: Option<&Object<'py>>,
     ) -> PyResult<Self> {
         let logits = Array::new(logits, LAST_AXIS)?;
-        let masks = match (mask, allowed) {
-            (None, None) => None,
-            (Some(mask), None) => Some(Masks::new(mask, logits.n())?),
-            (None, Some(allowed)) => Some(Masks::allowing(allowed, logits.n())?),
-            _ => return Err(PyValueError::new_err("give mask or allowed, not both")),
-        };
-        masks.iter().try_for_each(|masks| masks.expect_rows(logits.count()))?;
+        let masks = Masks::of_call([mask, allowed], logits.count(), logits.n())?;
         Ok(Self { logits, masks })
     }
 
@@ -262,12 +285,12 @@ impl<'py> Batch<'py> {
             )
         };
         let done = work::run(self.logits.py(), cost, bytes, None, |threads| {
-            let mut sampler = sampler.lock();
-            sampler.set_threads(threads);
+            let mut draws = sampler.lock();
+            draws.settings().set_threads(threads);
             match wanted {
-                Wanted::Tokens(tokens) => sampler.sample_rows(row, tokens),
+                Wanted::Tokens(tokens) => draws.on_cpu()?.sample_rows(row, tokens),
                 Wanted::Distributions(rows) => {
-                    sampler.distributions(row, count).map(|found| *rows = found)
+                    draws.settings().distributions(row, count).map(|found| *rows = found)
                 }
             }
         });

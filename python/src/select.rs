@@ -12,6 +12,7 @@ use topk_lab::{
 };
 
 use crate::array::{Array, LAST_AXIS, Rows};
+use crate::cuda::{self, Extras};
 use crate::error::exception;
 use crate::integer::Integer;
 use crate::{memory, work};
@@ -44,13 +45,18 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 /// are int64, and k is clamped to the axis's length. Ties go to the lower index, and NaN ranks
 /// above infinity. `algo` is a name from `topk list`. `threads` limits the threads of one call.
 ///
+/// A CUDA tensor is selected from on torch's current stream, with no wait, and a graph can capture
+/// the call. Only such a tensor takes the rest: `out=(values, indices)`, an `index_dtype` of
+/// `torch.int32`, and CUDA tensors `lens` and `ks` with each row's own length and k.
+///
 /// >>> topk([1, 2, 5, 4, 5], 2)
 /// ([5, 5], [2, 4])
 #[pyfunction]
 #[pyo3(
-    signature = (x, k, axis=Integer(LAST_AXIS), largest=true, sorted=true, algo="auto", threads=None),
-    text_signature = "(x, k, axis=-1, largest=True, sorted=True, algo='auto', threads=None)"
+    signature = (x, k, axis=Integer(LAST_AXIS), largest=true, sorted=true, algo="auto", threads=None, *, out=None, index_dtype=None, lens=None, ks=None),
+    text_signature = "(x, k, axis=-1, largest=True, sorted=True, algo='auto', threads=None, *, out=None, index_dtype=None, lens=None, ks=None)"
 )]
+#[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
 fn topk<'py>(
     x: &Bound<'py, PyAny>,
     k: Integer,
@@ -59,15 +65,27 @@ fn topk<'py>(
     sorted: bool,
     algo: &str,
     threads: Option<Integer>,
+    out: Option<Bound<'py, PyAny>>,
+    index_dtype: Option<Bound<'py, PyAny>>,
+    lens: Option<Bound<'py, PyAny>>,
+    ks: Option<Bound<'py, PyAny>>,
 ) -> PyResult<Pair<'py>> {
     static OF_TENSOR: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let (py, k) = (x.py(), k.at_least(0, "k")?);
     let threads = threads.map(|threads| threads.at_least(1, "threads")).transpose()?;
+    let extras = Extras { out, index_dtype, lens, ks };
     let array = match Array::plain(x, axis.0) {
-        Some(array) => array,
-        None => {
+        Some(array) if extras.is_empty() => array,
+        _ => {
+            if matches!(algo, "auto" | "cuda-auto")
+                && let Some(answer) = cuda::topk_if_plain(x, k, axis.0, largest, sorted, &extras)?
+            {
+                return Ok(answer);
+            }
             let of_tensor = OF_TENSOR.import(py, "topk_lab._tensors", "topk")?;
-            let arguments = (x, k, axis.0, largest, sorted, algo, threads);
+            let Extras { out, index_dtype, lens, ks } = extras;
+            let arguments =
+                (x, k, axis.0, largest, sorted, algo, threads, out, index_dtype, lens, ks);
             if let Some(answer) = of_tensor.call1(arguments)?.extract()? {
                 return Ok(answer);
             }

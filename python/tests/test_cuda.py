@@ -1,89 +1,159 @@
-"""CUDA tensors, on the emulator.
+"""The tests of test_gpu.py, on the emulator.
 
-Its device memory is the host's, so a CPU tensor can lie in it. torch's own CUDA calls are mocks.
-The emulator refuses any other memory, and any stream that it did not make.
+Its device memory is the host's, so a CPU tensor can lie in it. torch's own CUDA calls are mocks,
+and its operators run at once even during a capture. The emulator refuses any other memory, any
+stream that it did not make, and any call that a capture forbids.
 """
 
 import contextlib
 import ctypes
-from types import SimpleNamespace
+from ctypes import byref, c_int, c_size_t, c_void_p
 
 import numpy as np
 import pytest
 import torch
+from test_gpu import *  # noqa: F403
+from torch.fx.experimental.proxy_tensor import make_fx
 
-from topk_lab import _native, topk
+from topk_lab import Sampler, _native, topk
+
+RELAXED_CAPTURE = 2
+
+
+def call(name, *arguments):
+    assert getattr(ctypes.CDLL("libcuda.so"), name)(*arguments) == 0, name
+
+
+def new(name, *arguments):
+    """The handle that a call of the driver makes."""
+    handle = c_void_p()
+    call(name, byref(handle), *arguments)
+    return handle
+
+
+class OnGpu(torch.Tensor):
+    is_cuda, is_cpu, device = True, False, torch.device("cuda", 0)
+    addresses = set()
+
+    def get_device(self):
+        return 0
+
+    def cpu(self):
+        return self.as_subclass(torch.Tensor).clone()
+
+    @classmethod
+    def __torch_function__(cls, func, types, args=(), kwargs=None):
+        result = super().__torch_function__(func, types, args, kwargs)
+        with torch._C.DisableTorchFunctionSubclass():
+            is_plain = isinstance(result, cls) and not result.requires_grad
+            if is_plain and result.untyped_storage().data_ptr() not in cls.addresses:
+                return upload(result)
+        return result
+
+
+def upload(x):
+    size, mode = c_size_t(max(x.nbytes, 8)), c_int(RELAXED_CAPTURE)
+    call("cuThreadExchangeStreamCaptureMode", byref(mode))
+    address = new("cuMemAlloc_v2", size)
+    call("cuThreadExchangeStreamCaptureMode", byref(mode))
+    call("cuMemsetD8Async", address, 0, size, None)
+    OnGpu.addresses.add(address.value)
+    memory = (ctypes.c_char * size.value).from_address(address.value)
+    flat = torch.frombuffer(memory, dtype=x.dtype)[: x.numel()]
+    return flat.view(x.shape).copy_(x).detach().as_subclass(OnGpu)
+
+
+class Graph:
+    executable = None
+
+    def replay(self):
+        call("cuGraphLaunch", self.executable, None)
+
+    def __del__(self):
+        call("cuGraphExecDestroy", self.executable)
+
+
+class EmulatedGpu:
+    put = staticmethod(upload)
+
+    def __init__(self):
+        self.stream, self.capture_stream = 0, new("cuStreamCreate", 1)
+
+    @contextlib.contextmanager
+    def on(self, stream):
+        outer, self.stream = self.stream, stream.value
+        try:
+            yield
+        finally:
+            self.stream = outer
+
+    def new_stream(self):
+        return self.on(new("cuStreamCreate", 1))
+
+    @contextlib.contextmanager
+    def capturing(self):
+        graph, source = Graph(), c_void_p()
+        call("cuStreamBeginCapture_v2", self.capture_stream, 0)
+        try:
+            yield graph
+        finally:
+            call("cuStreamEndCapture", self.capture_stream, byref(source))
+        graph.executable = new("cuGraphInstantiateWithFlags", source, c_size_t(0))
+        call("cuGraphDestroy", source)
+
+    @contextlib.contextmanager
+    def graph(self):
+        with self.capturing() as graph, self.on(self.capture_stream):
+            yield graph
+
+    def replay_at_once(self, graphs):
+        for graph in graphs:
+            graph.replay()
+
+    def no_wait(self):
+        """A wait for the device would spoil another stream's capture."""
+        return self.capturing()
+
+    def free_bytes(self):
+        free, total = c_size_t(), c_size_t()
+        call("cuMemGetInfo_v2", byref(free), byref(total))
+        return free.value
 
 
 @pytest.fixture(scope="module")
-def driver(tmp_path_factory):
+def gpu(tmp_path_factory):
+    if torch.cuda.is_available():
+        pytest.skip("a process cannot use both the emulator and a GPU")
     path = tmp_path_factory.mktemp("cuda") / "row.npy"
     np.save(path, np.ones(2, np.float32))
     assert _native.main([], ["select", str(path), "-k1", "--device=emulated"]) == 0
-    driver, context = ctypes.CDLL("libcuda.so"), ctypes.c_void_p()
-    assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
-    assert driver.cuCtxSetCurrent(context) == 0
-    return driver
+    call("cuCtxSetCurrent", new("cuDevicePrimaryCtxRetain", 0))
+    gpu, guards = EmulatedGpu(), torch._C._dynamo.guards
+
+    def empty(*arguments):
+        made = guards._empty_strided_cpu(*arguments)
+        assert made.is_contiguous()
+        return upload(made)
+
+    mocks = [
+        (torch._C, "_cuda_getCurrentRawStream", lambda device: gpu.stream),
+        (torch._C, "_cuda_getDevice", lambda: 0),
+        (guards, "_empty_strided_cuda", empty),
+        (torch.Tensor, "pin_memory", lambda x: x),
+        (torch.cuda, "is_current_stream_capturing", lambda: gpu.stream == gpu.capture_stream.value),
+    ]
+    with pytest.MonkeyPatch.context() as patch:
+        for owner, name, mock in mocks:
+            patch.setattr(owner, name, mock, raising=False)
+        yield gpu
 
 
-@pytest.fixture
-def to_gpu(driver, monkeypatch):
-    stream = ctypes.c_void_p()
-    assert driver.cuStreamCreate(ctypes.byref(stream), 1) == 0
-    current = SimpleNamespace(cuda_stream=stream.value)
-    monkeypatch.setattr(torch.cuda, "current_stream", lambda device: current)
-    monkeypatch.setattr(torch.cuda, "device", contextlib.nullcontext)
-    monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: False)
-
-    class OnGpu(torch.Tensor):
-        is_cuda = True
-
-        def get_device(self):
-            return 0
-
-        def new_empty(self, shape, dtype=None):
-            return upload(torch.zeros(shape, dtype=dtype or self.dtype))
-
-        def contiguous(self):
-            return upload(self)
-
-    def upload(x):
-        address, size = ctypes.c_void_p(), ctypes.c_size_t(max(x.nbytes, 8))
-        assert driver.cuMemAlloc_v2(ctypes.byref(address), size) == 0
-        assert driver.cuMemsetD8Async(address, 0, size, stream) == 0
-        memory = (ctypes.c_char * size.value).from_address(address.value)
-        flat = torch.frombuffer(memory, dtype=x.dtype)[: x.numel()]
-        return flat.view(x.shape).copy_(x).as_subclass(OnGpu)
-
-    return upload
+def test_work_goes_on_the_current_stream(gpu):
+    with gpu.on(c_void_p(4096)), pytest.raises(RuntimeError, match="stream"):
+        topk(gpu.put(torch.ones(4)), 1)
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int32])
-def test_a_gpu_gives_the_answer_of_the_cpu(to_gpu, dtype):
-    x = torch.randint(-9, 9, (3, 50), generator=torch.manual_seed(1)).to(dtype)
-    views = [lambda x: x, lambda x: x[1], lambda x: x[:, 1:20], lambda x: x[:, ::2]]
-    for view in [*views, lambda x: x[0].expand(2, 50), lambda x: x[:, :0]]:
-        for options in ({}, {"axis": 0, "largest": False}):
-            values, indices = topk(view(to_gpu(x)), 4, **options)
-            want = topk(view(x), 4, **options)
-            assert values.is_cuda and indices.is_cuda
-            assert (values.dtype, indices.dtype) == (dtype, torch.int64)
-            assert (values.tolist(), indices.tolist()) == (want[0].tolist(), want[1].tolist())
-
-
-def test_work_goes_on_the_current_stream(to_gpu, monkeypatch):
-    x = to_gpu(torch.ones(4))
-    topk(x, 1)
-    monkeypatch.setattr(torch.cuda, "current_stream", lambda _: SimpleNamespace(cuda_stream=4096))
-    with pytest.raises(RuntimeError, match="stream"):
-        topk(x, 1)
-
-
-def test_what_a_gpu_cannot_do_is_refused(to_gpu, monkeypatch):
-    with pytest.raises(TypeError, match="float64"):
-        topk(to_gpu(torch.ones(4).double()), 1)
-    with pytest.raises(ValueError, match="heap"):
-        topk(to_gpu(torch.ones(4)), 1, algo="heap")
-    monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: True)
-    with pytest.raises(RuntimeError, match="graph"):
-        topk(to_gpu(torch.ones(4)), 1)
+def test_a_tracer_is_refused(gpu):
+    for work in lambda x: topk(x, 1)[0], lambda x: Sampler().sample(x):
+        with pytest.raises(RuntimeError, match="traced"):
+            make_fx(work)(gpu.put(torch.ones(4)))

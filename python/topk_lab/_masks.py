@@ -19,22 +19,27 @@ def from_words(mask: Any, n: int) -> NDArray[Any]:
     if _is_list_of_rows(mask):
         return _stacked(mask, n, from_words)
     words = _from_list(mask) if isinstance(mask, list | tuple) else _as_array(mask)
-    if words.dtype.kind not in "iu" or words.itemsize != 4 or not words.ndim:
+    expect_words(words.dtype.name, words.shape, n, listed=isinstance(mask, list | tuple))
+    return words
+
+
+def expect_words(dtype: str, shape: tuple[int, ...], n: int, listed: bool = False) -> None:
+    """Refuses a mask for `n` logits whose type or length shows that it is something else."""
+    if dtype not in ("int32", "uint32") or not shape:
         raise ValueError(
             "a mask must be an array of uint32 or int32 words, with a bit for each token, "
-            f"not {words.dtype} of shape {words.shape}; {_USE_ALLOWED}"
+            f"not {dtype} of shape {shape}; {_USE_ALLOWED}"
         )
     # A model may pad its logits, and a tokenizer may have a few tokens more, but neither by much.
     # Only a uint32 array is surely meant as words, so only it may be far too short.
-    given, needed = words.shape[-1], -(-n // 32)
-    is_words = words.dtype.kind == "u" and not isinstance(mask, list | tuple)
+    given, needed = shape[-1], -(-n // 32)
+    is_words = dtype == "uint32" and not listed
     is_short = needed - given > needed // 8 and not is_words
     if is_short or (given > needed > 0 and (given >= n or given > 2 * needed)):
         raise ValueError(
             f"the mask has {given} words, and {n} logits take {needed}, with a bit for each token; "
             + _USE_ALLOWED
         )
-    return words
 
 
 def from_allowed(allowed: Any, n: int) -> NDArray[Any]:

@@ -29,6 +29,11 @@ def topk(
     sorted: bool = True,
     algo: str = "auto",
     threads: SupportsIndex | None = None,
+    *,
+    out: tuple[_Tensor, _Tensor] | None = None,
+    index_dtype: object = None,
+    lens: _TensorLike | None = None,
+    ks: _TensorLike | None = None,
 ) -> tuple[_Tensor, _Tensor]: ...
 @overload
 def topk(
@@ -105,7 +110,10 @@ class Sampler:
         mask: _Mask | None = None,
         *,
         allowed: _Mask | Set[int] | None = None,
+        out: _TensorLike | None = None,
     ) -> Any: ...
+    @staticmethod
+    def check(tokens: ArrayLike | _TensorLike) -> None: ...
     def distribution(
         self,
         logits: ArrayLike | _TensorLike,
@@ -230,21 +238,18 @@ class Stream:
     def best(self, like: Any, axis: int) -> tuple[Any, Any]: ...
     def to_bytes(self) -> bytes: ...
 
-# cuda.rs
+# cuda/
 
-@final
-class DeviceSelector:
-    def __new__(
-        cls,
-        device: int,
-        stream: int,
-        dtype: str,
-        shape: tuple[int, int, int],
-        k: int,
-        largest: bool,
-        sorted: bool,
-    ) -> DeviceSelector: ...
-    def run(self, input: int, indices: int, values: int) -> None: ...
+def topk_on_gpu(
+    x: object,
+    k: int,
+    largest: bool,
+    sorted: bool,
+    out: object,
+    index_dtype: object,
+    lens: object,
+    ks: object,
+) -> tuple[Any, Any]: ...
 
 # command.rs
 

@@ -1,65 +1,122 @@
-"""Top-k of the tensors that need more than their values read: on a GPU, or under autograd."""
+"""Top-k of the tensors that need more than their values read.
+
+Those are tensors under autograd, and CUDA tensors with a type or an axis that the kernels lack.
+"""
 
 from __future__ import annotations
 
-import functools
 import sys
 from typing import Any
 
 from . import _native
 from ._arrays import check_axis, expect_untraced, has_derivative, is_tensor
+from ._torch import describe
 
-_GPU_TYPES = {
-    "torch.float32": "f32",
-    "torch.float16": "f16",
-    "torch.bfloat16": "bf16",
-    "torch.int32": "i32",
-    "torch.uint32": "u32",
+# Types that the kernels lack, and one that holds all the values of each.
+_WIDER = {
+    "torch.bool": "float16",
+    "torch.int8": "float16",
+    "torch.uint8": "float16",
+    "torch.float8_e4m3fn": "float16",
+    "torch.float8_e4m3fnuz": "float16",
+    "torch.float8_e5m2": "float16",
+    "torch.float8_e5m2fnuz": "float16",
+    "torch.float8_e8m0fnu": "float32",
+    "torch.int16": "int32",
+    "torch.uint16": "int32",
 }
-
-# Making a selector allocates, and dropping one waits for the device, so recent ones are kept.
-_selector = functools.lru_cache(maxsize=32)(_native.DeviceSelector)
 
 
 def topk(
-    x: Any, k: int, axis: int, largest: bool, sorted: bool, algo: str, threads: int | None
+    x: Any,
+    k: int,
+    axis: int,
+    largest: bool,
+    sorted: bool,
+    algo: str,
+    threads: int | None,
+    out: Any,
+    index_dtype: Any,
+    lens: Any,
+    ks: Any,
 ) -> tuple[Any, Any] | None:
     """The answer, or None if `x` is no such tensor."""
-    if not is_tensor(x):
-        return None
+    extras = {"out": out, "index_dtype": index_dtype, "lens": lens, "ks": ks}
+    on_gpu = is_tensor(x) and x.is_cuda
+    given = [name for name, value in extras.items() if value is not None]
+    if given and not on_gpu:
+        raise TypeError(f"{given[0]} is only for an input in a CUDA tensor")
+    ragged = lens is not None or ks is not None
     if has_derivative(x):
-        _, indices = _native.topk(x.detach(), k, axis, largest, sorted, algo, threads)
-        return x.gather(axis, indices), indices
-    if not x.is_cuda:
+        if out is not None:
+            raise TypeError("out cannot take derivatives; detach the input, or give no out")
+        _, indices = _native.topk(x.detach(), k, axis, largest, sorted, algo, threads, **extras)
+        return _gathered(x, axis, indices, ragged), indices
+    if not on_gpu:
         return None
     expect_untraced()
     if algo not in ("auto", "cuda-auto"):
         raise ValueError(f"algo cannot be {algo!r} on a GPU; use auto")
-    return _on_gpu(x, k, check_axis(x.shape, axis), largest, sorted)
+    axis, wider = check_axis(x.shape, axis), _WIDER.get(str(x.dtype))
+    if axis == -1 and wider is None:
+        return _native.topk_on_gpu(x, k, largest, sorted, out, index_dtype, lens, ks)
+
+    if out is not None:
+        _check_out(out, x, k, axis, index_dtype)
+    rows = x.resolve_neg().movedim(axis, -1)
+    widened = rows.to(getattr(sys.modules["torch"], wider)) if wider else rows
+    values, indices = _native.topk_on_gpu(widened, k, largest, sorted, None, index_dtype, lens, ks)
+    if wider:  # Converting back could change the bits of a NaN.
+        values = _gathered(_bits(rows), -1, indices, ragged).view(x.dtype)
+    values, indices = values.movedim(-1, axis), indices.movedim(-1, axis)
+    if out is None:
+        return values.contiguous(), indices.contiguous()
+    for place, found in (_bits(out[0]), _bits(values)), (out[1], indices):
+        place.copy_(found.where(indices >= 0, place) if ragged else found)
+    return out[0], out[1]
 
 
-def _on_gpu(x: Any, k: int, axis: int, largest: bool, sorted: bool) -> tuple[Any, Any]:
-    torch = sys.modules["torch"]
-    dtype = _GPU_TYPES.get(str(x.dtype))
-    if dtype is None:
-        raise TypeError(f"on a GPU the type must be one of {', '.join(_GPU_TYPES)}, not {x.dtype}")
-    moved = x.resolve_neg().movedim(axis, -1)
-    *batch, n = moved.shape
-    k = min(k, n)
-    values = x.new_empty((*batch, k))
-    narrow = x.new_empty((*batch, k), dtype=torch.int32)
-    if values.numel():
-        rows = moved.reshape(-1, n)
-        if rows.stride(1) != 1 or rows.stride(0) < n:
-            rows = rows.contiguous()
-        shape = (len(rows), n, max(rows.stride(0), n))
-        device = x.get_device()
-        with torch.cuda.device(device):
-            # A graph would go on using the scratch after the cache had freed it.
-            if torch.cuda.is_current_stream_capturing():
-                raise RuntimeError("topk_lab.topk cannot be captured in a CUDA graph")
-            stream = torch.cuda.current_stream(device).cuda_stream
-            selector = _selector(device, stream, dtype, shape, k, largest, sorted)
-            selector.run(rows.data_ptr(), narrow.data_ptr(), values.data_ptr())
-    indices = narrow.long() if n <= 2**31 else narrow.long() & 0xFFFFFFFF
-    return values.movedim(-1, axis).contiguous(), indices.movedim(-1, axis).contiguous()
+def row_list(name: str, given: Any, x: Any) -> Any:
+    """`lens` or `ks` as contiguous 32-bit words, in the shape of the rows of `x`."""
+    torch, batch = sys.modules["torch"], x.shape[:-1]
+    types = (torch.int32, torch.int64, getattr(torch, "uint32", None))
+    if not (is_tensor(given) and given.device == x.device and given.dtype in types):
+        raise TypeError(
+            f"{name} must be a tensor of int32 or int64 on {x.device}, not {describe(given)}"
+        )
+    if given.shape not in (batch, (batch.numel(),)):
+        raise ValueError(f"{name} has the shape {list(given.shape)}, and the rows {list(batch)}")
+    if given.dtype == torch.int64:
+        given = given.clamp(-1, 2**32 - 1).int()
+    return given.reshape(batch).contiguous()
+
+
+def _gathered(x: Any, axis: int, indices: Any, ragged: bool) -> Any:
+    """The values at `indices`, and 0 in the places that a ragged row has not filled."""
+    if not ragged:
+        return x.gather(axis, indices.long())
+    return x.gather(axis, indices.long().clamp(min=0)).masked_fill(indices < 0, 0)
+
+
+def _bits(x: Any) -> Any:
+    """A view of `x` as signed integers, which unlike some types have all of torch's operators."""
+    return x.view(getattr(sys.modules["torch"], f"int{8 * x.element_size()}"))
+
+
+def _check_out(out: Any, x: Any, k: int, axis: int, index_dtype: Any) -> None:
+    torch, shape = sys.modules["torch"], list(x.shape)
+    shape[axis] = min(k, shape[axis])
+    if not (isinstance(out, tuple) and len(out) == 2):
+        raise TypeError("out must be a tuple of two tensors: the values and the indices")
+    narrow = [torch.int32] if x.shape[axis] <= 2**31 else []
+    index_dtypes = [torch.int64, *narrow] if index_dtype is None else [index_dtype]
+    for number, dtypes in enumerate(([x.dtype], index_dtypes)):
+        place = out[number]
+        found = (list(place.shape), place.device) if is_tensor(place) else None
+        if found != (shape, x.device) or place.dtype not in dtypes:
+            raise ValueError(
+                f"out[{number}] must be a tensor of {' or '.join(map(str, dtypes))} and shape "
+                f"{shape} on {x.device}, not {describe(place)}"
+            )
+        if place.requires_grad:
+            raise TypeError(f"out[{number}] cannot require a gradient")

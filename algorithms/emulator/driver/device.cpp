@@ -175,7 +175,7 @@ DRIVER_CALL cuCtxGetId(Device* context, u64* id) {
 }
 
 DRIVER_CALL cuCtxSynchronize() {
-    return in_context([](Device& device) { return device.synchronise("cuCtxSynchronize"); });
+    return in_context([](Device& device) { return device.synchronise("cuCtxSynchronize", true); });
 }
 
 }  // namespace emulator

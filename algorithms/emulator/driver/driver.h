@@ -61,7 +61,7 @@ struct Module {
 using Work = std::function<void()>;
 
 // The values of CUgraphNodeType in cuda.h.
-enum NodeType { KERNEL_NODE = 0, MEMCPY_NODE = 1, MEMSET_NODE = 2, GRAPH_NODE = 4, EVENT_RECORD_NODE = 7 };
+enum NodeType { KERNEL_NODE = 0, MEMCPY_NODE = 1, MEMSET_NODE = 2, GRAPH_NODE = 4, EMPTY_NODE = 5, EVENT_RECORD_NODE = 7 };
 
 struct Node {
     NodeType type;
@@ -75,6 +75,7 @@ using Graph = std::list<Node>;
 struct Stream {
     std::optional<Graph> capture;
     bool invalidated = false;
+    u64 capture_id = 0;
 };
 
 struct Event {
@@ -85,9 +86,10 @@ struct Event {
 struct Device {
     // Runs work now, or adds it to the stream's capture.
     int enqueue(Stream* stream, NodeType type, Work work, Function* function = nullptr);
-    // Fails, and spoils every capture in progress, if there is one.
-    int forbid_in_capture(const char* call);
-    int synchronise(const char* call);
+    // Fails, and spoils every capture in progress, if there is one. A thread in relaxed mode is let
+    // off, unless the call would wait for a stream that is capturing.
+    int forbid_in_capture(const char* call, bool waits_for_capture = false);
+    int synchronise(const char* call, bool waits_for_capture = false);
     uintptr_t allocate(size_t bytes);
 
     std::mutex lock;

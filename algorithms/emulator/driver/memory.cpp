@@ -67,6 +67,17 @@ DRIVER_CALL cuMemFree_v2(uintptr_t address) {
     });
 }
 
+DRIVER_CALL cuMemFreeAsync(uintptr_t address, Stream* stream) {
+    return in_context([=](Device& device) -> int {
+        if (int status = device.forbid_in_capture("cuMemFreeAsync")) return status;
+        if (!device.memory.allocations.count(address)) return outside();
+        return device.enqueue(stream, EMPTY_NODE, [=, &device] {
+            if (Allocation* allocation = still_held(device, address, 1)) device.used -= allocation->bytes;
+            device.memory.allocations.erase(address);
+        });
+    });
+}
+
 DRIVER_CALL cuMemHostAlloc(void** address, size_t bytes, unsigned) {
     return in_context([&](Device& device) -> int {
         if (int status = device.forbid_in_capture("cuMemHostAlloc")) return status;

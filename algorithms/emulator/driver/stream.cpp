@@ -1,4 +1,5 @@
 // Streams, events and capture.
+#include <atomic>
 #include <chrono>
 
 #include "driver.h"
@@ -7,7 +8,11 @@ namespace emulator {
 
 namespace {
 
-constexpr unsigned EVENT_DISABLE_TIMING = 2, EVENT_RECORD_EXTERNAL = 1;
+constexpr unsigned EVENT_DISABLE_TIMING = 2, EVENT_RECORD_EXTERNAL = 1, USER_OBJECT_MOVE = 1;
+constexpr int CAPTURE_MODE_RELAXED = 2;
+
+thread_local int capture_mode;
+std::atomic<u64> captures_begun;
 
 // Null, CU_STREAM_LEGACY and CU_STREAM_PER_THREAD.
 bool is_default(const Stream* stream) { return uintptr_t(stream) <= 2; }
@@ -35,7 +40,8 @@ Work recording(Device& device, Event* event) {
     };
 }
 
-int Device::forbid_in_capture(const char* call) {
+int Device::forbid_in_capture(const char* call, bool waits_for_capture) {
+    if (capture_mode == CAPTURE_MODE_RELAXED && !waits_for_capture) return SUCCESS;
     int status = SUCCESS;
     for (Stream& stream : streams) {
         if (!stream.capture) continue;
@@ -45,9 +51,9 @@ int Device::forbid_in_capture(const char* call) {
     return status;
 }
 
-int Device::synchronise(const char* call) {
+int Device::synchronise(const char* call, bool waits_for_capture) {
     counters.synchronisations++;
-    return forbid_in_capture(call);
+    return forbid_in_capture(call, waits_for_capture);
 }
 
 DRIVER_CALL cuStreamCreate(Stream** stream, unsigned) {
@@ -61,7 +67,7 @@ DRIVER_CALL cuStreamDestroy_v2(Stream* stream) {
 DRIVER_CALL cuStreamSynchronize(Stream* stream) {
     return in_context([&](Device& device) {
         if (!is_default(stream) && !owns(device.streams, stream)) return foreign();
-        return device.synchronise("cuStreamSynchronize");
+        return device.synchronise("cuStreamSynchronize", !is_default(stream) && stream->capture);
     });
 }
 
@@ -112,9 +118,33 @@ DRIVER_CALL cuStreamBeginCapture_v2(Stream* stream, int) {
         if (is_default(stream)) return refuse(CAPTURE_UNSUPPORTED, "a default stream cannot be captured");
         if (!owns(device.streams, stream)) return foreign();
         if (stream->capture) return refuse(ILLEGAL_STATE, "the stream is already capturing");
-        *stream = {Graph(), false};
+        *stream = {Graph(), false, ++captures_begun};
         return SUCCESS;
     });
+}
+
+DRIVER_CALL cuThreadExchangeStreamCaptureMode(int* mode) { return std::swap(*mode, capture_mode), SUCCESS; }
+
+DRIVER_CALL cuStreamGetCaptureInfo_v2(Stream* stream, int* status, u64* id, Graph** graph, void*, size_t*) {
+    return in_context([&](Device& device) -> int {
+        if (!is_default(stream) && !owns(device.streams, stream)) return foreign();
+        *status = is_default(stream) || !stream->capture ? 0 : stream->invalidated ? 2 : 1;
+        if (*status == 1) *id = stream->capture_id, *graph = &*stream->capture;
+        return SUCCESS;
+    });
+}
+
+DRIVER_CALL cuUserObjectCreate(std::shared_ptr<void>** object, void* data, void (*destroy)(void*), unsigned count, unsigned) {
+    if (count != 1) return refuse(INVALID_VALUE, "the stand-in makes one reference");
+    *object = new std::shared_ptr<void>(data, destroy);
+    return SUCCESS;
+}
+
+// The reference is held by an empty node, so an executable's copy of the graph has one too.
+DRIVER_CALL cuGraphRetainUserObject(Graph* graph, std::shared_ptr<void>* object, unsigned count, unsigned flags) {
+    if (count != 1 || flags != USER_OBJECT_MOVE) return refuse(INVALID_VALUE, "the stand-in only moves one reference");
+    graph->push_front({EMPTY_NODE, [held = *object] {}});
+    return delete object, SUCCESS;
 }
 
 DRIVER_CALL cuStreamEndCapture(Stream* stream, Graph** graph) {

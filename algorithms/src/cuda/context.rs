@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ptr;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use cudarc::driver::sys::CUcontext;
+use cudarc::driver::sys::{CUcontext, CUstream, CUstream_flags, CUstreamCaptureMode};
 
 use super::Properties;
 use super::driver::{self, call, unavailable};
@@ -18,6 +18,8 @@ static CONTEXTS: Mutex<BTreeMap<u64, Context>> = Mutex::new(BTreeMap::new());
 #[derive(Clone)]
 pub(crate) struct Context {
     handle: usize,
+    /// A stream of this crate's own, on which new memory is filled.
+    side_stream: usize,
     pub(crate) properties: Arc<Properties>,
     pub(super) loaded: Arc<Mutex<Loaded>>,
 }
@@ -61,13 +63,47 @@ impl Context {
         // SAFETY: the pointer is to a live integer.
         within(handle, || unsafe { call!(cuCtxGetDevice(&mut device)) })?;
         let properties = Arc::new(Properties::read(device, driver_version)?);
-        let context = Self { handle: handle as usize, properties, loaded: Arc::default() };
+        let (mut stream, flags) = (ptr::null_mut(), CUstream_flags::CU_STREAM_NON_BLOCKING as u32);
+        // SAFETY: the pointer is to a live variable.
+        within(handle, || unsafe { call!(cuStreamCreate(&mut stream, flags)) })?;
+        let (handle, side_stream) = (handle as usize, stream as usize);
+        let context = Self { handle, side_stream, properties, loaded: Arc::default() };
         Ok(contexts.entry(id).or_insert(context).clone())
     }
 
     /// Runs `work` with this context current, and leaves the thread as it was.
     pub(super) fn enter<T>(&self, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
         within(self.handle as CUcontext, work)
+    }
+
+    /// The same, with leave to make the calls that a capture in progress would otherwise forbid,
+    /// such as allocating. Waiting for the whole device still spoils every capture.
+    pub(super) fn beside_captures<T>(
+        &self,
+        work: impl FnOnce() -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.enter(|| {
+            let mut mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+            // SAFETY: the pointer is to a live variable.
+            let mut swap = || unsafe { call!(cuThreadExchangeStreamCaptureMode(&mut mode)) };
+            swap()?;
+            let (result, restored) = (work(), swap());
+            result.and_then(|value| restored.map(|()| value))
+        })
+    }
+
+    /// Lets `queue` put work on the side stream, and waits for that stream alone. So the work is
+    /// done before any later work, and waits for nothing that the caller has queued.
+    pub(super) fn aside<T>(
+        &self,
+        queue: impl FnOnce(CUstream) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let stream = self.side_stream as CUstream;
+        self.enter(|| {
+            let value = queue(stream)?;
+            // SAFETY: the stream lives as long as the context.
+            unsafe { call!(cuStreamSynchronize(stream)) }.map(|()| value)
+        })
     }
 
     pub(super) fn make_current(&self) -> Result<(), Error> {

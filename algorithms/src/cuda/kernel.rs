@@ -93,7 +93,8 @@ impl Context {
         cached(&mut loaded.kernels, (module, name), || {
             // Mirrors `KERNEL_NAME` in prelude/kernel.cuh.
             let name = if variant.long_keys { format!("{name}_long").leak() } else { name };
-            self.enter(|| Kernel::load(module as CUmodule, name, self.properties.shared_bytes))
+            let shared_bytes = self.properties.shared_bytes;
+            self.aside(|stream| Kernel::load(module as CUmodule, name, shared_bytes, stream))
         })
     }
 
@@ -146,6 +147,7 @@ impl Kernel {
         module: CUmodule,
         name: &'static str,
         block_shared_bytes: usize,
+        stream: CUstream,
     ) -> Result<Self, Error> {
         let symbol = |suffix| CString::new(format!("{name}{suffix}")).expect("a name holds no NUL");
         let (mut function, mut signature) = (ptr::null_mut(), Signature::zeroed());
@@ -161,8 +163,8 @@ impl Kernel {
                 symbol("_signature").as_ptr()
             ))?;
             let (to, size) = ((&raw mut signature).cast(), size.min(size_of::<Signature>()));
-            call!(cuMemcpyDtoHAsync_v2(to, address, size, ptr::null_mut()))?;
-            call!(cuStreamSynchronize(ptr::null_mut()))?;
+            call!(cuMemcpyDtoHAsync_v2(to, address, size, stream))?;
+            call!(cuStreamSynchronize(stream))?;
             // Past 48 KiB a kernel has to opt in. Jobs share the function, so it asks for the most.
             call!(cuFuncGetAttribute(
                 &mut static_bytes,

@@ -1,7 +1,7 @@
 //! Device memory that this crate owns.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
-use std::ptr;
 
 use bytemuck::Pod;
 use cudarc::driver::sys::CUstream;
@@ -9,6 +9,27 @@ use cudarc::driver::sys::CUstream;
 use super::context::Context;
 use super::driver::call;
 use crate::Error;
+
+thread_local! {
+    /// The stream of the call to [`in_order_of`] that this thread is in.
+    static ORDER: Cell<Option<CUstream>> = const { Cell::new(None) };
+}
+
+/// Runs `work`, in which arrays are zeroed and freed in the order of `stream`, with no wait. Arrays
+/// belong to algorithms that know nothing of streams, so the stream is not passed down to them.
+///
+/// # Safety
+/// The stream is not capturing. Its order holds for all use of the arrays that `work` makes or drops.
+pub(super) unsafe fn in_order_of<T>(stream: CUstream, work: impl FnOnce() -> T) -> T {
+    struct Restore(Option<CUstream>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            ORDER.set(self.0);
+        }
+    }
+    let _outer = Restore(ORDER.replace(Some(stream)));
+    work()
+}
 
 /// The address of a `T` on the device, as a kernel's argument.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -57,9 +78,10 @@ impl Context {
     /// Allocates an array of zeros, such as counters that each run leaves at zero again.
     pub(crate) fn zeroed<T: Pod>(&self, len: usize) -> Result<Scratch<T>, Error> {
         let scratch = self.scratch(len)?;
-        scratch.fill(0, ptr::null_mut())?;
-        // The stream that will use it need not wait for the default stream.
-        self.synchronize()?;
+        match ORDER.get() {
+            Some(stream) => scratch.fill(0, stream)?,
+            None => self.aside(|stream| scratch.fill(0, stream))?,
+        }
         Ok(scratch)
     }
 
@@ -67,7 +89,8 @@ impl Context {
     pub(crate) fn uploaded<T: Pod>(&self, values: &[T]) -> Result<Scratch<T>, Error> {
         let scratch = self.scratch(values.len())?;
         if !values.is_empty() {
-            scratch.replace(0, values)?;
+            // SAFETY: the borrow outlasts the wait.
+            self.aside(|stream| unsafe { scratch.write(0, values, stream) })?;
         }
         Ok(scratch)
     }
@@ -97,8 +120,15 @@ impl<T: Pod> Scratch<T> {
     pub(super) fn replace(&self, at: usize, values: &[T]) -> Result<(), Error> {
         self.context.synchronize()?;
         // SAFETY: the borrow outlasts the wait.
-        unsafe { self.write(at, values, ptr::null_mut()) }?;
-        self.context.synchronize()
+        self.context.aside(|stream| unsafe { self.write(at, values, stream) })
+    }
+
+    /// Queues a copy of all of `from`, which is in the same context, to the start of this array.
+    pub(super) fn copy_from(&self, from: &Self, stream: CUstream) -> Result<(), Error> {
+        let (to, bytes) = (self.locate(0, from.len)?, from.len * size_of::<T>());
+        // SAFETY: both sides are in bounds.
+        self.context
+            .enter(|| unsafe { call!(cuMemcpyDtoDAsync_v2(to, from.address, bytes, stream)) })
     }
 
     /// Queues a copy from the host to element `at` onward.
@@ -170,7 +200,9 @@ impl<T: Pod> Scratch<T> {
 
 impl<T> Drop for Scratch<T> {
     fn drop(&mut self) {
-        if self.address != 0 {
+        // SAFETY: this owns the allocation, and the caller of `in_order_of` answers for the stream.
+        let free_on = |stream| unsafe { call!(cuMemFreeAsync(self.address, stream)) }.is_ok();
+        if self.address != 0 && !ORDER.get().is_some_and(free_on) {
             // After a fault both calls fail, and the memory goes with the process.
             let _ = self.context.synchronize();
             // SAFETY: this owns the allocation, and no queued work still uses it.

@@ -34,6 +34,7 @@ mod driver;
 mod edited;
 #[cfg(feature = "emulator")]
 mod emulator;
+mod external;
 mod finish;
 mod gpu;
 mod kernel;
@@ -57,6 +58,7 @@ pub use decoding::Decoder;
 pub use decoding::DeviceConstraint;
 #[cfg(feature = "emulator")]
 pub use emulator::{Counters, Emulator};
+pub use external::{ExternalStream, GraphWatch};
 pub use gpu::{Gpu, Graph};
 pub use nvrtc::nvrtc_version;
 pub use properties::Properties;

@@ -72,6 +72,12 @@ __device__ __forceinline__ Drawn draw(Survivors& survivors, Units units, double 
     return {u32(token), sums.total};
 }
 
+// The sign is extended, so that what stands in for a token is negative as a signed number of either width.
+__device__ __forceinline__ void store_token(const Answer& answer, u32 row, u32 token) {
+    if (answer.wide_indices) static_cast<long long*>(answer.indices)[row] = int(token);
+    else static_cast<u32*>(answer.indices)[row] = token;
+}
+
 // The dynamic shared memory has STAGED_BYTES. Left to itself, ptxas may spill to fit a second block.
 KERNEL_RESIDENT(decoding_draw, THREADS, 1, Rows rows, Batch batch, Answer answer) {
     SHARED(recipe, Recipe);
@@ -88,7 +94,7 @@ KERNEL_RESIDENT(decoding_draw, THREADS, 1, Rows rows, Batch batch, Answer answer
     u32 best = key_of(best_group);
     if (best == NAN_KEY || best >= MINUS_INFINITY_KEY) {
         if (threadIdx.x > 0) return;
-        answer.store_index(row, best == NAN_KEY ? HAS_NAN : best == BARRED ? NOTHING_ALLOWED : ALL_MINUS_INFINITY);
+        store_token(answer, row, best == NAN_KEY ? HAS_NAN : best == BARRED ? NOTHING_ALLOWED : ALL_MINUS_INFINITY);
         probabilities[row] = 0;
         return;
     }
@@ -114,7 +120,7 @@ KERNEL_RESIDENT(decoding_draw, THREADS, 1, Rows rows, Batch batch, Answer answer
         if (!table->allows(cursor, written)) written = table->allows(cursor, table->marker) ? table->marker : UNMARKABLE;
         if (written != UNMARKABLE) table->advance(cursor, written);
     }
-    answer.store_index(row, written);
+    store_token(answer, row, written);
     probabilities[row] = written == UNMARKABLE ? 0 : curve.weight(scores.key(drawn.token)) * units.one / float(drawn.mass);
     batch.recipes[row].draws = recipe.draws + 1;
 }

@@ -8,6 +8,7 @@
 #[cfg(feature = "constraints-core")]
 mod constraint;
 mod drafts;
+mod handover;
 mod plan;
 mod recipe;
 
@@ -124,7 +125,7 @@ impl Decoder {
     /// `n` is at most 2^20.
     ///
     /// It compiles the kernels if need be, and allocates, in the calling thread's current CUDA
-    /// context, or in device 0's primary context if there is none. It waits for the device.
+    /// context, or in device 0's primary context if there is none. It may wait for the device.
     pub fn new(sampler: &Sampler, dtype: DType, rows: usize, n: usize) -> Result<Self, Error> {
         Self::with_params(sampler, &Problem::new(dtype, n, 1).with_rows(rows))
     }

@@ -15,7 +15,7 @@ pub(super) struct Recipe {
     biased: Pointer<[u32; 2]>,
     amounts: Pointer<f32>,
     seed: u64,
-    draws: u64,
+    pub(super) draws: u64,
     top_p: f64,
     scale: f32,
     least_weight: f32,

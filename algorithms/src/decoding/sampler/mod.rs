@@ -262,6 +262,12 @@ impl Sampler {
             RowState { settings, seed, draws: self.rows.draws.get(row).copied().unwrap_or(0) }
         }))
     }
+
+    /// Takes back from a GPU the counts of draws of the first rows.
+    pub(crate) fn set_draws(&mut self, counts: impl ExactSizeIterator<Item = u64>) {
+        let draws = &mut self.rows.draws;
+        draws.splice(..counts.len().min(draws.len()), counts);
+    }
 }
 
 /// The copy goes on to make the same draws.
