@@ -9,18 +9,25 @@ pub(super) struct OnGpu;
 
 impl Plugin for OnGpu {
     fn info(&self) -> Info {
-        Info::new("cuda-decode", "cuda::Decoder and DeviceConstraint, called from Rust")
+        let info = Info::new(Decoder::NAME, "cuda::Decoder and DeviceConstraint, called from Rust")
             .with_version(env!("CARGO_PKG_VERSION"))
             .with_device(Device::Cuda)
             .with_dtypes(&[DType::F32, DType::F16, DType::Bf16])
-            .with_nan(false)
+            .with_nan(false);
+        Decoder::params().into_iter().fold(info, Info::with_param)
     }
 
     fn prepare(&self, problem: &Problem) -> Result<Box<dyn Job>, Error> {
         // A worker has one GPU, whether real or emulated.
         let (gpu, step, rows) = (Gpu::open(0)?, Step::of(problem)?, problem.rows());
-        let mut decoder = Decoder::new(&step.sampler()?, problem.dtype(), rows, problem.n())?
-            .with_stride(problem.stride())?;
+        // The problem's parameters hold the task's settings too, which the decoder would refuse.
+        let known = Decoder::params();
+        let own = problem.params().filter(|(name, _)| known.iter().any(|one| one.name() == *name));
+        let logits = Problem::new(problem.dtype(), problem.n(), 1)
+            .with_rows(rows)
+            .with_stride(problem.stride());
+        let logits = own.fold(logits, |logits, (name, value)| logits.with_param(name, value));
+        let mut decoder = Decoder::with_params(&step.sampler()?, &logits)?;
         let constraint = step.constraint.as_ref().map(DeviceConstraint::new).transpose()?;
         if constraint.is_some() {
             (0..rows).try_for_each(|row| decoder.set_constraint(row, constraint.as_ref()))?;
