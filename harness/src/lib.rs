@@ -17,6 +17,7 @@ mod select;
 mod suite;
 mod task;
 mod terminal;
+mod tune;
 mod verify;
 mod worker;
 

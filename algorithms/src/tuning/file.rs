@@ -64,11 +64,6 @@ impl Tuning {
         include_str!("defaults.txt").parse().unwrap_or_default()
     }
 
-    /// Whether it has a section for no device.
-    pub fn is_empty(&self) -> bool {
-        self.sections.is_empty()
-    }
-
     /// The choices for a device, and the hash of the kernels that they were measured with.
     pub fn section(&self, device: &str) -> Option<(u64, &Choices)> {
         self.sections.get(device).map(|(kernels, choices)| (*kernels, choices))

@@ -42,7 +42,8 @@ static SOURCE: OnceLock<Source> = OnceLock::new();
 #[derive(Default)]
 struct Source {
     built_in: Tuning,
-    stored: Tuning,
+    /// `None` if tuning is off.
+    stored: Option<Tuning>,
     /// The file that `stored` came from.
     path: Option<PathBuf>,
     adopted_cpu: Option<Target>,
@@ -66,7 +67,7 @@ fn source() -> &'static Source {
             }
             None
         });
-        let (built_in, stored) = (Tuning::built_in(), stored.unwrap_or_default());
+        let (built_in, stored) = (Tuning::built_in(), Some(stored.unwrap_or_default()));
         Source { built_in, stored, path, adopted_cpu: None }
     })
 }
@@ -75,7 +76,7 @@ fn source() -> &'static Source {
 pub fn in_force(Target { device, kernels }: &Target) -> Choices {
     let Source { built_in, stored, path, .. } = source();
     let mut choices = built_in.section(device).map(|(_, own)| own.clone()).unwrap_or_default();
-    match (stored.section(device), path) {
+    match (stored.as_ref().and_then(|stored| stored.section(device)), path) {
         (Some((measured, own)), _) if measured == *kernels => choices.extend(own.clone()),
         (Some(_), Some(path)) => warn(format_args!(
             "the choices for the {device} in {} are ignored, since they were measured with other \
@@ -87,11 +88,17 @@ pub fn in_force(Target { device, kernels }: &Target) -> Choices {
     choices
 }
 
-/// Makes this process follow `tuning` alone, and take `cpu` for its processor. That is how a
-/// harness's workers follow exactly what its results record, even under Valgrind, which changes the
-/// processor's name. Returns false if the process has already looked for choices.
-pub fn adopt(tuning: Tuning, cpu: Target) -> bool {
-    SOURCE.set(Source { stored: tuning, adopted_cpu: Some(cpu), ..Source::default() }).is_ok()
+/// The user's file as this process read it, or `None` if tuning is off.
+pub fn stored() -> Option<&'static Tuning> {
+    source().stored.as_ref()
+}
+
+/// Takes another process's [`stored`] choices and its processor for this one's, unless this one has
+/// already looked for its own. That is how a harness's workers follow exactly what its results
+/// record, even under Valgrind, which changes the processor's name.
+pub fn adopt(stored: Option<Tuning>, cpu: Target) {
+    let built_in = stored.as_ref().map(|_| Tuning::built_in()).unwrap_or_default();
+    SOURCE.get_or_init(|| Source { built_in, stored, path: None, adopted_cpu: Some(cpu) });
 }
 
 /// The processor that [`adopt`] was given.

@@ -12,7 +12,7 @@ mod prepare;
 
 pub use class::Class;
 pub use file::{Choices, Params, Target, Tuning};
-pub use in_force::{Location, VARIABLE, adopt, in_force, location};
+pub use in_force::{Location, VARIABLE, adopt, in_force, location, stored};
 #[cfg(feature = "cuda")]
 pub(crate) use prepare::prepare;
 

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use crate::gpu::GpuRecord;
 use crate::shard::Shard;
 use crate::text::{count, printable};
+use crate::tuning::ChoiceRecord;
 
 /// The newest format that this build reads, and the one that it writes.
 pub const FORMAT: u64 = 1;
@@ -51,6 +52,9 @@ pub struct Header {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<InputRecord>,
     pub plugins: Vec<PluginRecord>,
+    /// The tuned choices that were in force, for the CPU and for the run's GPUs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tuning: Vec<ChoiceRecord>,
     #[serde(flatten)]
     pub unknown: Map<String, Value>,
 }
@@ -74,6 +78,21 @@ impl Header {
         (&self.version, &self.commit, &self.compiler)
             == (&other.version, &other.commit, &other.compiler)
             && agree(&self.build_flags, &other.build_flags)
+    }
+
+    /// A printable sentence on how the tuned choices of two runs differ, if they do. Each run has
+    /// its name in it.
+    pub fn tuning_difference(runs: [(&str, &Self); 2]) -> Option<String> {
+        let sides =
+            [runs, [runs[1], runs[0]]].into_iter().filter_map(|[(name, own), (_, other)]| {
+                let mut alone = own.tuning.iter().filter(|choice| !other.tuning.contains(choice));
+                let first = alone.next()?;
+                let more = Some(alone.count()).filter(|&more| more > 0);
+                let more = more.map(|more| format!(", and {more} more")).unwrap_or_default();
+                Some(format!("Only {name} has {first}{more}."))
+            });
+        let sides = sides.format(" ").to_string();
+        (!sides.is_empty()).then(|| printable(&format!("The tuned choices differ. {sides}")))
     }
 }
 

@@ -25,6 +25,7 @@ mod shards;
 pub mod size;
 pub mod task;
 pub mod text;
+mod tuning;
 
 pub use axes::{AXES, Axes, TRACE};
 pub use axis::{Axis, Flag, Kind, Scope};
@@ -37,3 +38,4 @@ pub use header::{FORMAT, Header, InputRecord, Machine, ParamRecord, PluginRecord
 pub use ragged::{Ks, Lengths};
 pub use shard::Shard;
 pub use shards::SHARDS_FILE;
+pub use tuning::ChoiceRecord;

@@ -16,6 +16,7 @@ mod reproduce;
 mod run;
 mod sample;
 mod select;
+mod tune;
 mod verbs;
 mod verdict;
 mod verify;

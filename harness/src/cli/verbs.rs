@@ -10,7 +10,7 @@ use super::plugin_flags::Program;
 use super::verdict::Verdict;
 use super::{
     compare, doctor, explain, export, filter, hunt, list, new, pack, report, reproduce, run,
-    sample, select, verify,
+    sample, select, tune, verify,
 };
 use crate::run::known_cost_plugin;
 use crate::{machine, task, terminal, worker};
@@ -31,6 +31,8 @@ enum Verb {
     Verify(verify::Args),
     /// Search for an input that makes a plugin slow or wrong
     Hunt(hunt::Args),
+    /// Find the fastest variants on this GPU or CPU, and store them for every program
+    Tune(tune::Args),
     /// Print the top k of each row of a file
     Select(select::Args),
     /// Print each row of a file of logits with all but its top k overwritten
@@ -102,6 +104,7 @@ fn dispatch(verb: Verb, program: Program) -> Result<Verdict> {
         Verb::Run(args) => run::run(*args, program),
         Verb::Verify(args) => verify::verify(&args, program),
         Verb::Hunt(args) => hunt::hunt(&args, program),
+        Verb::Tune(args) => tune::tune(&args, program),
         Verb::Select(args) => select::select(args, program),
         Verb::Filter(args) => filter::filter(&args),
         Verb::Sample(args) => sample::sample(&args),

@@ -4,6 +4,7 @@ mod bench;
 mod caveat;
 mod comparisons;
 mod counters;
+mod instance;
 mod kept_indices;
 mod pace;
 mod pending;
@@ -17,5 +18,6 @@ mod yardstick;
 
 pub(crate) use bench::{Bench, passes_of};
 pub(crate) use counters::check_counters;
+pub(crate) use instance::{draw, instance};
 pub(crate) use pace::{Pace, clock_ns};
 pub(crate) use ring::RING_ELEMENTS;

@@ -4,11 +4,13 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
+use topk_lab::tuning;
 use topk_results::text::printable;
-use topk_results::{FORMAT, GpuRecord, Header, Machine, PluginRecord, Shard};
+use topk_results::{ChoiceRecord, Device, FORMAT, GpuRecord, Header, Machine, PluginRecord, Shard};
 
 use crate::catalog::{Catalog, Origin};
 use crate::suite::{Plan, Suite, parse};
+use crate::worker::gpu_target;
 use crate::{machine, terminal};
 
 pub(super) fn header(
@@ -33,6 +35,7 @@ pub(super) fn header(
         started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
         machine: Machine { gpu: gpus.first().map(|gpu| gpu.name.clone()), ..machine::describe() },
         kernel: machine::kernel(),
+        tuning: choices_in_force(&gpus, catalog),
         gpus,
         seed: suite.seed.to_string(),
         shard,
@@ -42,6 +45,24 @@ pub(super) fn header(
         plugins: names.map(|name| record(name, catalog)).collect::<Result<_>>()?,
         unknown: serde_json::Map::new(),
     })
+}
+
+/// Workers get their choices from this process, so these are the ones that they follow. A choice that
+/// its plugin does not have is ignored, as it is there.
+fn choices_in_force(gpus: &[GpuRecord], catalog: &Catalog) -> Vec<ChoiceRecord> {
+    let on_gpus = gpus.iter().map(|gpu| (gpu.name.clone(), gpu_target(gpu)));
+    let targets = [(Device::Cpu.to_string(), tuning::cpu_target())].into_iter().chain(on_gpus);
+    let mut records = Vec::new();
+    for (device, target) in targets {
+        for ((plugin, class), params) in tuning::in_force(&target) {
+            let Some(entry) = catalog.get(&plugin).filter(|_| !params.is_empty()) else { continue };
+            if params.iter().all(|(name, value)| entry.check_param(name, value).is_ok()) {
+                let (device, class) = (device.clone(), class.to_string());
+                records.push(ChoiceRecord { device, plugin, class, params });
+            }
+        }
+    }
+    records
 }
 
 fn committed() -> Option<String> {
@@ -93,6 +114,7 @@ pub(super) fn check_same(stored: &Header, now: &Header) -> Result<()> {
     );
     ensure!(stored.inputs == now.inputs, "its input held other values when it was started");
     ensure!(stored.gpus == now.gpus, "it was timed with another GPU, driver or NVRTC");
+    ensure!(stored.tuning == now.tuning, "it was timed with other choices of `topk tune` in force");
     ensure!(stored.shard == now.shard, "it is not that shard; leave out --shard");
     ensure!(
         stored.machine.is_like(&now.machine),

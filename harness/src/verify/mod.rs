@@ -12,5 +12,5 @@ mod variants;
 
 pub(crate) use counterexample::describe;
 pub(crate) use outcome::Outcome;
-pub(crate) use session::verify;
+pub(crate) use session::{verify, verify_variant};
 pub(crate) use shrink::{Shrunk, recheck};

@@ -1,5 +1,6 @@
 //! Takes plugins through their tasks' cases, from the smallest up, so that a failure is a small one.
 
+use std::mem::swap;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -8,13 +9,14 @@ use itertools::{Itertools, iproduct};
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 use topk_lab::DType;
-use topk_results::Device;
+use topk_results::{Contender, Device};
 
 use super::attempt::{Attempt, Failing, attempt};
 use super::outcome::Outcome;
 use super::saved::save;
 use super::shrink::shrink;
 use super::spread::Spread;
+use super::variants::Variants;
 use crate::buffers::{Layout, Site};
 use crate::catalog::{Catalog, Entry};
 use crate::machine::{self, MemoryLimit};
@@ -27,6 +29,8 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 const HUGE_TIMEOUT: Duration = Duration::from_secs(600);
 /// Each session repeats the reference's work, and on a GPU holds a context.
 const MOST_SESSIONS: usize = 4;
+/// One variant gets the cases of up to this many values. The reference takes seconds on the others.
+const MOST_VALUES_FOR_A_VARIANT: usize = 1 << 18;
 
 /// The outcome of each plugin, in the same order. `huge` adds the case that takes 4 GB.
 pub(crate) fn verify(
@@ -66,11 +70,32 @@ pub(crate) fn verify(
     Ok(outcomes)
 }
 
+/// Takes one setting of a plugin's parameters through the cases of one type, for as long as there is
+/// time. It borrows the workers of `pool`, which on a GPU are slow to start.
+pub(crate) fn verify_variant<'p>(
+    (entry, contender): (&Entry, &Contender),
+    dtype: DType,
+    device: Device,
+    (catalog, pool): (&'p Catalog, &mut Pool<'p>),
+    has_time: &dyn Fn() -> bool,
+) -> Result<Outcome> {
+    let variants = Variants::only(contender.clone());
+    let mut outcome = Outcome { variants, ..Outcome::new(entry.clone()) };
+    let mut session = Session::new(std::slice::from_mut(&mut outcome), catalog, device, 0);
+    swap(&mut session.pool, pool);
+    let cases = entry.task.cases(dtype, 0, device);
+    let tried = (cases.iter().filter(|case| case.size() <= MOST_VALUES_FOR_A_VARIANT))
+        .take_while(|_| has_time())
+        .try_for_each(|case| session.try_case(case));
+    *pool = session.pool;
+    tried.map(|()| outcome)
+}
+
 /// Some plugins of one task, which share each input.
-struct Session<'a> {
+struct Session<'a, 'p> {
     outcomes: &'a mut [Outcome],
     task: &'static dyn Task,
-    pool: Pool<'a>,
+    pool: Pool<'p>,
     limit: MemoryLimit,
     device: Device,
     seed: u64,
@@ -78,8 +103,8 @@ struct Session<'a> {
     spread: Spread,
 }
 
-impl<'a> Session<'a> {
-    fn new(outcomes: &'a mut [Outcome], catalog: &'a Catalog, device: Device, seed: u64) -> Self {
+impl<'a, 'p> Session<'a, 'p> {
+    fn new(outcomes: &'a mut [Outcome], catalog: &'p Catalog, device: Device, seed: u64) -> Self {
         let taken =
             |dtype: &DType| outcomes.iter().any(|one| one.entry.info.dtypes().contains(dtype));
         let dtypes = DType::ALL

@@ -34,6 +34,11 @@ impl Variants {
         Self { default, others, problems: [0; 2] }
     }
 
+    /// One setting, which gets every problem.
+    pub(super) fn only(contender: Contender) -> Self {
+        Self { default: contender, others: Vec::new(), problems: [0; 2] }
+    }
+
     /// Those to ask, in order, until so many of them have answered. One may decline the problem.
     pub(super) fn for_problem(&mut self, case: &Case, layout: &Layout) -> (Vec<Contender>, usize) {
         let (is_long, device) = (layout.rows * layout.n > MOST_SHORT_VALUES, layout.site.device);

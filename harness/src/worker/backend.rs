@@ -30,6 +30,12 @@ pub(super) trait Prepared {
         revision: u64,
     ) -> Result<Reply, Error>;
 
+    /// Replaces its job by one with other parameters, if that is quicker than preparing anew.
+    /// Returns whether it did.
+    fn switch(&mut self, _: &mut Loaded, _: &Assignment) -> Result<bool, Error> {
+        Ok(false)
+    }
+
     /// The reply that gives the time of each kernel of a call, on a device that has kernels.
     fn time_kernels(&mut self, _: Turn) -> Result<Reply, Error> {
         Ok(Reply::Kernels(None))

@@ -20,6 +20,7 @@ use super::descendants;
 use super::loader::{self, Loaded};
 use super::meter::callgrind;
 use super::protocol::{Assignment, Reply, Request, receive, send};
+use super::tuning::Handover;
 use crate::buffers::Mapped;
 use crate::machine;
 
@@ -30,10 +31,11 @@ type Lookup = fn(&str) -> Option<Arc<dyn Plugin>>;
 pub(crate) fn serve(registry: &Registry, of_a_task: Lookup) -> Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut requests = BufReader::new(&socket);
+    receive::<Handover>(&mut requests)?.adopt().map_err(anyhow::Error::msg)?;
     descendants::adopt_orphans();
     exit_with_parent();
-    let (device, backend, plugin, prepared) = Default::default();
-    let mut worker = Worker { registry, of_a_task, prepared, plugin, backend, device };
+    let (device, backend, plugin, prepared, buffers_id) = Default::default();
+    let mut worker = Worker { registry, of_a_task, prepared, buffers_id, plugin, backend, device };
     while let Ok(request) = receive(&mut requests) {
         // After a panic the parent ends this process, so no broken state is used again.
         let reply = match panic::catch_unwind(AssertUnwindSafe(|| worker.handle(request))) {
@@ -98,6 +100,8 @@ struct Worker<'a> {
     registry: &'a Registry,
     of_a_task: Lookup,
     prepared: Option<(Box<dyn Prepared>, Mapped)>,
+    /// The id that the last [`Request::Switch`] gave.
+    buffers_id: Option<u64>,
     plugin: Option<Loaded>,
     backend: Option<Box<dyn Backend>>,
     device: Device,
@@ -111,6 +115,16 @@ impl Worker<'_> {
             Request::Prepare(assignment) => {
                 self.prepared = None;
                 self.prepared = Some(self.prepare(&assignment)?);
+            }
+            Request::Switch(assignment, id) => {
+                let is_same = self.buffers_id.replace(id) == Some(id);
+                let has_switched = match (&mut self.prepared, &mut self.plugin) {
+                    (Some((old, _)), Some(plugin)) if is_same => old.switch(plugin, &assignment)?,
+                    _ => false,
+                };
+                if !has_switched {
+                    return self.handle(Request::Prepare(assignment));
+                }
             }
             Request::Run(turn, revision) => {
                 let (prepared, buffers) = self.prepared.as_mut().ok_or_else(unprepared)?;

@@ -17,6 +17,7 @@ mod pool;
 mod probe;
 mod process;
 mod protocol;
+mod tuning;
 
 pub(crate) use child::serve;
 pub(crate) use counting::count;
@@ -28,3 +29,4 @@ pub(crate) use plugin_file::{Embedded, Format, PluginFile};
 pub(crate) use pool::{Cost, Pool};
 pub(crate) use probe::{Probe, inspect};
 pub(crate) use process::{Failure, Launcher, VERB};
+pub(crate) use tuning::gpu_target;

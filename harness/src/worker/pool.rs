@@ -78,7 +78,11 @@ impl<'a> Pool<'a> {
             place.insert(Process::start(self.launcher)?);
         }
         let file = self.launcher.file_of(&contender.algo);
-        let request = Request::Prepare(Box::new(Assignment::new(contender, file, buffers)));
+        let assignment = Box::new(Assignment::new(contender, file, buffers));
+        let request = match self.shares_workers {
+            true => Request::Switch(assignment, buffers.id),
+            false => Request::Prepare(assignment),
+        };
         let setup = if device.is_gpu() { GPU_SETUP_PATIENCE } else { SETUP_PATIENCE };
         let setup = setup + JOB_PATIENCE * (buffers.ragged.shapes() - 1) as u32;
         match self.ask(device, contender, &request, self.timeout + setup) {

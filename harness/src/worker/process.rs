@@ -15,6 +15,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 use super::descendants;
 use super::plugin_file::PluginFile;
 use super::protocol::{Reply, Request, receive, send};
+use super::tuning::Handover;
 
 /// The hidden verb that makes a process a worker.
 pub(crate) const VERB: &str = "serve-as-worker";
@@ -28,6 +29,8 @@ pub(crate) struct Launcher {
     pub command: Vec<OsString>,
     /// The file of each plugin that is in one.
     pub files: HashMap<String, PluginFile>,
+    /// Whether plugins follow their built-in rules, whatever `topk tune` has stored.
+    pub ignores_tuning: bool,
 }
 
 impl Launcher {
@@ -67,7 +70,7 @@ pub(super) struct Process {
 }
 
 impl Process {
-    pub(super) fn start(Launcher { command, .. }: &Launcher) -> Result<Self> {
+    pub(super) fn start(Launcher { command, ignores_tuning, .. }: &Launcher) -> Result<Self> {
         let (program, args) =
             command.split_first().context("the command that starts a worker is empty")?;
         let (ours, theirs) = UnixStream::pair().context("cannot open a socket for a worker")?;
@@ -80,6 +83,8 @@ impl Process {
             .process_group(0)
             .spawn()
             .with_context(|| format!("cannot start a worker with {}", program.display()))?;
+        // If the worker is already gone, the first request finds that out and says why.
+        let _ = send(&ours, &Handover::new(*ignores_tuning));
         Ok(Self { child, socket: BufReader::new(ours), status: None, prepared: None })
     }
 

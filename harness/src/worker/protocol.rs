@@ -65,6 +65,9 @@ impl Assignment {
 pub(super) enum Request {
     /// Map the buffers and prepare a job, in place of any earlier one.
     Prepare(Box<Assignment>),
+    /// The same, with the id of the buffers. If they are the ones of the last such request, a device
+    /// that has its own copy of them may keep it, and replace only the job.
+    Switch(Box<Assignment>, u64),
     /// Take a turn, on this revision of the inputs.
     Run(Turn, u64),
     /// Time each kernel of a call, on the inputs of this turn.

@@ -23,6 +23,7 @@ mod run;
 mod select;
 mod streaming;
 mod tasks;
+mod tune;
 mod workloads;
 
 use std::path::PathBuf;

@@ -1,6 +1,7 @@
 //! Lists what a reader of a comparison must know before its numbers, such as a change of machine.
 
 use itertools::Itertools;
+use topk_results::Header;
 
 use super::comparison::{Comparison, Pair};
 use crate::pivot::CountedBy;
@@ -27,6 +28,7 @@ pub(super) fn all(comparison: &Comparison) -> Vec<String> {
     for (what, old, new) in facts.into_iter().filter(|(_, a, b)| !a.is_empty() && !b.is_empty()) {
         notes.extend((old != new).then(|| format!("The {what} differ. A: {old}. B: {new}.")));
     }
+    notes.extend(Header::tuning_difference([("A", old), ("B", new)]));
     // The first release is the one that records no build flags.
     if old.build_flags.is_empty() != new.build_flags.is_empty() {
         let note = "One run is from release 0.1, where only auto and its strategies used the best \

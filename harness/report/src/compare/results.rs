@@ -25,7 +25,7 @@ impl Results {
         let studies = Study::all(&shards);
         ensure!(
             studies.len() < 2,
-            "the shards in {} differ in machine, build, seed, inputs or a plugin's version; \
+            "the shards in {} differ in machine, build, tuning, seed, inputs or a plugin's version; \
              compare them one at a time",
             shown(source)
         );

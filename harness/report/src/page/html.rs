@@ -224,6 +224,7 @@ fn machine(section: &Section) -> Markup {
         ("Compiler", header.compiler.clone()),
         ("Flags", header.build_flags.clone()),
         ("Build", section.build()),
+        ("Tuned", header.tuning.iter().join("; ")),
         ("Inputs", inputs.collect_vec().join("; ")),
     ];
     html! {

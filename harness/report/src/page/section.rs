@@ -20,8 +20,8 @@ use crate::table::{Table, Warnings};
 const RANKING_KEY: &str = "Ratios are geometric means; read is one pass over the input. \
     = marks a tie, and ≥ (at least) a time-out. Wins include ties.";
 
-pub(super) const APART: &str = "These runs differ in machine, build, seed, inputs or a plugin's \
-    version, so each set is ranked apart.";
+pub(super) const APART: &str = "These runs differ in machine, build, tuning, seed, inputs or a \
+    plugin's version, so each set is ranked apart.";
 
 pub(super) struct Section<'a> {
     pub study: Study<'a>,

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use itertools::{Itertools, iproduct};
-use topk_results::{Axes, Cell, StoredRun};
+use topk_results::{Axes, Cell, Header, StoredRun};
 
 use super::counts::Counts;
 use super::entry::{Entry, Verdict};
@@ -28,6 +28,7 @@ pub struct Repetition {
     compared: usize,
     other_inputs: Vec<String>,
     other_plugins: Vec<String>,
+    other_tuning: Option<String>,
     counts: Option<Counts>,
     losses: Losses,
     rankings: Vec<(Order, Vec<[String; 5]>)>,
@@ -84,6 +85,10 @@ impl Repetition {
             counts: Counts::between(stored, repeated),
             losses: Losses::between(stored, repeated),
             other_plugins: changed.map(|plugin| printable(&plugin.name)).collect(),
+            other_tuning: Header::tuning_difference([
+                ("the stored run", &stored.header),
+                ("the new run", &repeated.header),
+            ]),
             rankings: (1..).zip(rankings).map(|(number, old)| pair.ranking(number, &old)).collect(),
             problems: ranked.map(|problem| pair.problem(problem)).collect(),
             other_inputs: other_inputs.iter().map(|axes| notation::problem(axes, &[])).collect(),
@@ -120,6 +125,7 @@ impl Repetition {
             let names = self.other_plugins.join(", ");
             blocks.push(paragraph(&format!("These plugins have changed since: {names}.")));
         }
+        blocks.extend(self.other_tuning.as_deref().map(paragraph));
         for (order, rows) in &self.rankings {
             let verdict = order
                 .reason()

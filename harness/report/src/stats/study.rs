@@ -272,6 +272,7 @@ fn alike(a: &StoredRun, b: &StoredRun) -> bool {
     };
     x.machine.is_like(&y.machine)
         && x.has_build_of(y)
+        && x.tuning == y.tuning
         && x.seed == y.seed
         && same_gpus
         && same_plugins()
@@ -285,7 +286,7 @@ fn is_return(a: &StoredRun, b: &StoredRun, all: &[StoredRun]) -> bool {
     let (first, last) = ((&x.started).min(&y.started), (&x.started).max(&y.started));
     let is_other_code = |other: &Header| {
         let differs = |p: &PluginRecord| x.plugins.iter().any(|q| p.name == q.name && p != q);
-        !other.has_build_of(x) || other.plugins.iter().any(differs)
+        !other.has_build_of(x) || other.tuning != x.tuning || other.plugins.iter().any(differs)
     };
     let between =
         all.iter().map(|run| &run.header).filter(|h| first < &h.started && &h.started < last);

@@ -13,8 +13,8 @@ use super::gpu::OpenGpu;
 use super::kernel_times;
 use crate::buffers::{Layout, Mapped, POISON_BYTE, POISON_INDEX, Ragged, Turn};
 use crate::worker::backend::Prepared;
-use crate::worker::loader::Jobs;
-use crate::worker::protocol::{Reply, TIMER_TRIES};
+use crate::worker::loader::{Jobs, Loaded, Runner};
+use crate::worker::protocol::{Assignment, Reply, TIMER_TRIES};
 
 /// Cold data has had this many times the size of L2 read since it was last used. Once would do if
 /// the cache were strictly least-recently-used.
@@ -115,6 +115,15 @@ impl<T: Element> Prepared for NativeOnGpu<T> {
         let used = ..turn.len() * self.layout.rows * self.layout.k;
         self.fetch(&mut indices[used], &mut values[used])?;
         Ok(reply)
+    }
+
+    /// The inputs stay on the device, which spares their upload.
+    fn switch(&mut self, plugin: &mut Loaded, assignment: &Assignment) -> Result<bool, Error> {
+        self.jobs.iter_mut().for_each(|jobs| jobs.free(None));
+        let Runner::ThisProcess(jobs) = plugin.runner(assignment)? else { return Ok(false) };
+        self.jobs = Some(jobs);
+        self.has_run.fill(false);
+        Ok(true)
     }
 
     fn time_kernels(&mut self, turn: Turn) -> Result<Reply, Error> {
