@@ -31,7 +31,8 @@ const SUITES: &[(&str, &str)] = suites![
     "peers",
     "headline",
     "gpu",
-    "gpu-decoding"
+    "gpu-decoding",
+    "gpu-lab"
 ];
 
 /// The built-in suite of this name, or else the suite in the file at this path.
