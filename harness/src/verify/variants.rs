@@ -14,6 +14,9 @@ use crate::task::{self, Case};
 const MOST_SHORT_VALUES: usize = 5000;
 /// How many variants get a long problem on a real GPU. One gets a short problem.
 const VARIANTS_FOR_LONG: usize = 4;
+/// A variant may give each row many large blocks, which on more rows would keep the emulator busy
+/// for longer than all other cases do.
+const MOST_EMULATED_ROWS: usize = 8;
 
 pub(super) struct Variants {
     default: Contender,
@@ -60,7 +63,7 @@ impl Variants {
                 order.extend(in_turn(if is_long { VARIANTS_FOR_LONG } else { 1 }, number))
             }
             // The emulator is too slow to answer twice, so variants take two problems in three.
-            Device::Emulated if number.is_multiple_of(3) => {}
+            Device::Emulated if number.is_multiple_of(3) || layout.rows > MOST_EMULATED_ROWS => {}
             Device::Emulated => drop(order.splice(..0, in_turn(1, number - number / 3 - 1))),
         }
         let wanted = if device == Device::Emulated { 1 } else { order.len() };
