@@ -102,6 +102,8 @@ impl Folder {
         let mut command = Command::new(env::current_exe().unwrap());
         command.arg("topk").args(args.split(' ')).current_dir(&self.0);
         command.env("CUDA_VISIBLE_DEVICES", "").envs(self.1.map(|flaw| ("STAND_IN", flaw)));
+        let is_tuned = self.0.path().join("tuning.txt").exists();
+        command.env("TOPK_TUNING", if is_tuned { "tuning.txt" } else { "off" });
         let output = command.output().unwrap();
         assert_eq!(output.status.code(), Some(status), "{args}: {output:?}");
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
@@ -180,6 +182,25 @@ fn a_stand_in_that_is_asked_for_as_cuda_is_still_labelled_emulated() {
     let (_, cells) = Folder::new(Some("plain")).run(0, "--device cuda --algo cuda-sort --n 999");
     assert_eq!(cells.len(), 2);
     assert!(cells.iter().all(|c| c["device"] == "emulated" && c["samples_ns"] == json!([])));
+}
+
+fn a_stored_choice_reaches_cuda_auto_but_the_stand_in_cannot_be_tuned() {
+    let folder = Folder::new(Some("plain"));
+    let tuning = format!(
+        "format 1\ndevice topk-lab emulator\nkernels {:x}\n\
+         cuda-auto bits=32 sorted rows=1 n=16384 k=8: route=staged\n",
+        topk_lab::cuda::kernels_hash()
+    );
+    fs::write(folder.0.path().join("tuning.txt"), tuning).unwrap();
+    let args = "--device emulated --algo cuda-auto --n 9000 --k 5,9";
+    let (header, cells) = folder.run(0, &format!("{args} --param cuda-auto.route=auto,staged"));
+    assert_eq!(header["tuning"][0]["params"], json!({"route": "staged"}));
+    let sectors = |k: u64, route: &str| {
+        &cells.iter().find(|cell| cell["k"] == k && cell["params"]["route"] == route).unwrap()["sectors"]
+    };
+    assert_eq!(sectors(5, "auto"), sectors(5, "staged"));
+    assert_ne!(sectors(9, "auto"), sectors(9, "staged"));
+    assert!(folder.topk(2, "tune").contains("times nothing"));
 }
 
 fn faults_are_rows_and_the_sweep_goes_on() {
@@ -353,6 +374,7 @@ fn main() -> ExitCode {
         a_graph_counts_what_launches_count,
         the_decoding_task_runs_on_a_batch,
         a_stand_in_that_is_asked_for_as_cuda_is_still_labelled_emulated,
+        a_stored_choice_reaches_cuda_auto_but_the_stand_in_cannot_be_tuned,
         faults_are_rows_and_the_sweep_goes_on,
         verify_names_the_order_of_a_failure_and_repeats_it,
         a_hunt_on_the_emulator_finds_a_wrong_answer_and_no_slow_one,
