@@ -1,6 +1,6 @@
 // Kernels that show what the built-ins and the prelude compute.
 
-constexpr u32 THREADS = 96;
+constexpr Mirrored THREADS = 96;
 constexpr Mirrored RESULTS = 18;
 
 KERNEL(probe_builtins, THREADS, const u32* input, u32* output) {

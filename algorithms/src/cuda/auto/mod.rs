@@ -58,7 +58,7 @@ impl Algorithm for Auto {
         plan::params()
             .into_iter()
             .fold(info, Info::with_param)
-            .with_dtypes(&DType::ALL)
+            .with_dtypes(DType::ALL)
             .with_ragged(true)
     }
 

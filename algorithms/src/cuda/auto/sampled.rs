@@ -36,7 +36,7 @@ pub(super) fn draw_bits(problem: &Problem, threads: usize) -> Option<u32> {
     let with_margin = |mean: f64| mean + DEVIATIONS * mean.sqrt() + EXTRA_RANK;
     let fits = |&bits: &u32| {
         let (samples, stretch) =
-            (2.0 * threads as f64, vectors as f64 / (2 * threads << bits) as f64);
+            (2.0 * threads as f64, vectors as f64 / ((2 * threads) << bits) as f64);
         // A shorter ragged row makes fewer draws, and its stretch may then be as long as this.
         let stretch = if bits > 0 { stretch.max((2 << STRETCH_BITS) as f64) } else { stretch };
         let room = with_margin(problem.k() as f64 / stretch) * (1.0 + 1.0 / RANK_SLACK);
