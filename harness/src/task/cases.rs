@@ -280,37 +280,42 @@ fn ragged_rows(of: Maker, seed: u64, device: Device) -> Vec<Case> {
 
 /// Shapes on either side of each choice that `cuda-auto` makes, where no other case has them.
 fn routes(of: Maker, seed: u64) -> Vec<Case> {
-    let shapes: [(usize, usize, usize, &[usize]); 6] = [
-        // A warp a row, up to its limits.
-        (1, 5, 1024, &[128, 129]),
-        // The longest row that a block stages whole.
-        (1, 1, 8192, &[40]),
-        // A batch that is filtered, or is not, and leaves counters for a second call.
+    let shapes: [(usize, usize, usize, &[usize]); 7] = [
+        // A warp a row, up to the limits of its two routes.
+        (1, 9, 256, &[8, 9]),
+        (1, 5, 1024, &[16, 129]),
+        // A block a row, with column maxima and with no threshold.
         (2, 3, 8193, &[40, 2049]),
-        // Filtered, with more winners than a block sorts, and then more than it picks.
-        (2, 1, 33_001, &[2049, 8193]),
-        // A sample that takes several blocks.
+        // Several blocks a row, which leave counters for a second call, and then slices of a sort.
+        (2, 1, 40_001, &[40, 2048, 8193]),
+        // More winners than a block picks.
+        (1, 1, 20_011, &[16_385]),
+        // On the staged route, a sample that takes several blocks.
         (1, 1, 140_001, &[9]),
-        // So many winners, in as many rows as the emulator has multiprocessors.
-        (1, 132, 8194, &[8193]),
+        // More rows than there are multiprocessors for their slices.
+        (1, 89, 4100, &[4097]),
     ];
     let case = |(slots, rows, n, ks)| of.normal(ROUTES, n, ks, seed).batch(slots, rows, n, n);
-    let fallbacks = [(20_000, 50), (40_001, 8193)].map(|(n, k)| {
+    let misleading = |n, k, places: &mut dyn Iterator<Item = usize>| {
         let mut row = of.drawn(normal(), seed, n, 1);
-        sampled_by_cuda_auto(n).for_each(|index| row[index] = of.real(INF));
+        places.for_each(|index| row[index] = of.real(INF));
         of.case(MISLEADING, &[k], row)
-    });
+    };
+    // The greatest value stands wherever a guess looks: in 32-bit rows for sampled.cu, and then for
+    // sample.cu. The guess then passes too few of the largest values, and too many of the smallest.
+    let sector = |stretch| (0..8).map(move |value| 8 * sampled_in(stretch, 8) + value);
+    let fallbacks = [
+        misleading(65_536, 2048, &mut (0..1024).flat_map(sector)),
+        misleading(40_001, 8193, &mut (0..40_001 / 32).map(|stretch| sampled_in(stretch, 32))),
+    ];
     shapes.map(case).into_iter().chain(fallbacks).collect()
 }
 
-/// The places that `cuda-auto` samples in a row of some tens of thousands of values, as in its
-/// sample.cu. With the greatest value at each, its guess passes too few of the largest and too many
-/// of the smallest.
-fn sampled_by_cuda_auto(n: usize) -> impl Iterator<Item = usize> {
-    (0..n as u32 / 32).map(|stretch| {
-        let mixed = stretch.wrapping_mul(0x9e37_79b9);
-        (32 * stretch + ((mixed ^ (mixed >> 15)).wrapping_mul(0x85eb_ca6b) >> 27)) as usize
-    })
+/// The place that `cuda-auto` samples in one of a row's stretches of this length.
+fn sampled_in(stretch: u32, length: usize) -> usize {
+    let mixed = stretch.wrapping_mul(0x9e37_79b9);
+    let scrambled = (mixed ^ (mixed >> 15)).wrapping_mul(0x85eb_ca6b);
+    stretch as usize * length + ((scrambled as usize * length) >> 32)
 }
 
 /// A few rows drawn from a small pool of arbitrary bit patterns and edge values, so that ties abound.
