@@ -45,6 +45,7 @@ fn cells(folder: &Folder, run: &str) -> Vec<Value> {
         let mut cell: Value = serde_json::from_str(line).unwrap();
         cell.as_object_mut().unwrap().retain(|key, _| !measured.contains(&key.as_str()));
         cell.as_object_mut().unwrap().entry("simd").or_insert("best".into());
+        cell.as_object_mut().unwrap().entry("graph").or_insert(false.into());
         cell
     };
     text.lines().skip(1).map(cell).collect()
