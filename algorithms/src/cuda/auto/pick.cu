@@ -3,7 +3,7 @@
 
 // The most threads that a block's shortlist has shared memory for, on every supported GPU.
 constexpr u32 THREADS = sizeof(Key) == 4 ? MAX_THREADS : MAX_THREADS / 2;
-// A larger pool takes one block longer than the hand-over between two levels of blocks does.
+// A larger pool should take one block longer than the hand-over between two levels of blocks does.
 constexpr Mirrored SPLIT_FROM = 16384;
 
 // A row has `most_parts` blocks, and as a rule all but one leave at once. A large pool is split: each

@@ -1,7 +1,7 @@
 //! The dispatch. It sees the shape and never the data, so a captured graph suits any input.
 //!
-//! The rules come from timings on an H100. The parameters override them, and `topk tune` finds the
-//! values that suit another GPU.
+//! No GPU has timed these rules, and each gives the reasoning that set it. The parameters override
+//! them, and `topk tune` finds the values that suit a GPU.
 
 use super::{maxima, router, sampled, short};
 use crate::cuda::arguments::has_long_keys;
@@ -97,7 +97,7 @@ impl Planner<'_> {
         }
     }
 
-    /// Whether a plan is quicker than those of the routes after it.
+    /// Whether a plan should be quicker than those of the routes after it.
     fn suits(&self, plan: Plan) -> bool {
         let (rows, k) = (self.problem.rows(), self.problem.k());
         match plan {
@@ -126,7 +126,7 @@ impl Planner<'_> {
         (self.vectors() / each).next_power_of_two().clamp(THREADS[0], most)
     }
 
-    /// Enough blocks to use the GPU, each with at least this many vectors. Handing over costs about
+    /// Enough blocks to use the GPU, each with at least this many vectors. Handing over should cost about
     /// as much as reading 64 KiB, so a row of twice that is left to one block.
     fn usual_parts(&self, least_vectors: usize, most: usize) -> usize {
         if self.vectors() <= 8192 {
@@ -151,7 +151,9 @@ impl Planner<'_> {
         };
         let fits = |&threads: &usize| sampled::draw_bits(self.problem, threads).is_some();
         let threads = THREADS.into_iter().filter(allowed).find(fits)?;
-        let parts = self.parts.unwrap_or_else(|| self.usual_parts(4 * threads, PARTS[6]));
+        // Each block draws the whole sample and hands its candidates over, which two would not repay.
+        let usual = Some(self.usual_parts(4 * threads, PARTS[6])).filter(|&parts| parts > 2);
+        let parts = self.parts.or(usual).unwrap_or(1);
         Some(Blocks { threads, parts })
     }
 }

@@ -9,9 +9,9 @@
 
 // The list has this many entries for each thread of the block.
 constexpr Mirrored ITEMS = 4;
-// Up to this many entries, counting the better ones is quicker than the five barriers of the bins.
+// Up to this many entries, counting the better ones takes fewer instructions than the bins do.
 constexpr u32 MAX_COUNTED = 160;
-// A bin with more entries than this would take longer to rank than a merge sort of the whole list.
+// A bin with more entries than this would take more instructions to rank than a merge sort of the whole list.
 constexpr u32 MAX_IN_BIN = 128;
 
 // A number of entries that is enough for a cheap guess at the best k, and still quick to rank.
@@ -166,6 +166,8 @@ struct Shortlist {
             if (own[item] != WORST) entries[end_of[bin[item]] - 1 - slot[item]] = own[item];
         }
         __syncthreads();
+        // The answer is written in the order of its places, so that each sector is written once.
+        u16* at_place = reinterpret_cast<u16*>(entries + capacity());
         for (u32 at = threadIdx.x, last = kept; at < last; at += blockDim.x) {
             Entry entry = entries[at];
             u32 its_bin = tail.of(entry), its_end = end_of[its_bin], place = at;
@@ -174,8 +176,10 @@ struct Shortlist {
 #pragma unroll 2
                 for (u32 i = place; i < its_end; i++) place += entries[i] < entry;
             }
-            if (place < k) put(entry, place);
+            at_place[place] = u16(at);
         }
+        __syncthreads();
+        for (u32 place = threadIdx.x; place < k; place += blockDim.x) put(entries[at_place[place]], place);
         return true;
     }
 #endif

@@ -15,13 +15,13 @@ use crate::cuda::finish::Finish;
 use crate::cuda::memory::{Pointer, Scratch};
 use crate::{Error, Problem};
 
-/// One block takes a shorter row sooner than two more launches would.
+/// One block should take a shorter row sooner than two more launches would.
 const FILTER_FROM_N: usize = 8193;
 /// With n / k under this, 8-byte candidates and their margin would be about as large as the row.
 const FILTER_FROM_RATIO: usize = 4;
-/// Past this k, one block's passes over a pool outlast the radix stage's seven launches.
+/// Past this k, one block's passes over a pool should outlast the radix stage's seven launches.
 const MAX_PICKED: usize = 16_384;
-/// Every slice makes its own passes over the pool. Past this size they outlast a radix stage and a sort.
+/// Every slice makes its own passes over the pool. Past this size they should outlast a radix stage and a sort.
 const MAX_SLICED_POOL: usize = 1 << 17;
 
 pub(super) struct Staged {
