@@ -28,9 +28,7 @@ __device__ __forceinline__ Groups load_groups(const Row& row, u32 start) {
 }
 
 __device__ __forceinline__ u32 best_key(const Order& order, uint4 group) {
-#ifndef TOPK_EMULATED
     if (order.sign) return order.key(better_floats(order, better_floats(order, group.x, group.y), better_floats(order, group.z, group.w)));
-#endif
     return min(min(order.key(group.x), order.key(group.y)), min(order.key(group.z), order.key(group.w)));
 }
 

@@ -1,13 +1,17 @@
 // A row as aligned vectors of 16 bytes, and the few stray values before and after them.
 //
-// The loops that see the whole row look only at each vector's best value. That takes a fifth of the
-// instructions that the keys of all its values would.
+// The loops that see the whole row look only at each vector's best value. For floats that takes
+// three instructions and one key, where each value's key would take six.
 #pragma once
 
-#if !defined(TOPK_EMULATED) && !defined(LONG_KEYS)
+#ifndef LONG_KEYS
 // The better of two floats, or of each pair of 16-bit floats. NaN ranks above +inf, which is what
 // `max.NaN` and the plain `min` do.
 __device__ __forceinline__ u32 better_floats(const Order& order, u32 a, u32 b) {
+#ifdef TOPK_EMULATED
+    auto better = [&](u32 x, u32 y) { return order.key(x) <= order.key(y) ? x : y; };
+    return order.is_wide() ? better(a, b) : better(a >> 16, b >> 16) << 16 | u16(better(a, b));
+#else
     u32 best;
 #define BETTER(largest_of, smallest_of)                                              \
     if (order.largest) asm(largest_of " %0, %1, %2;" : "=r"(best) : "r"(a), "r"(b)); \
@@ -21,6 +25,7 @@ __device__ __forceinline__ u32 better_floats(const Order& order, u32 a, u32 b) {
     }
 #undef BETTER
     return best;
+#endif
 }
 #endif
 
@@ -57,7 +62,7 @@ struct Vectors {
     }
 
     __device__ __forceinline__ Key best_key(uint4 vector) const {
-#if !defined(TOPK_EMULATED) && !defined(LONG_KEYS)
+#ifndef LONG_KEYS
         if (const Order& order = row.order; order.sign) {
             u32 best = better_floats(order, better_floats(order, vector.x, vector.y), better_floats(order, vector.z, vector.w));
             return order.key(order.is_wide() ? best : better_floats(order, best, best >> 16));

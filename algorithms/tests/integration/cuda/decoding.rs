@@ -246,16 +246,18 @@ fn traffic_on_real_logits() {
         ("greedy", plain().with_temperature(0.0), None, 1.3),
         ("top-k 50, top-p 0.95", usual.clone(), None, 1.3),
         ("the same, all allowed by a mask", usual.clone(), Some(u32::MAX), 1.4),
-        ("the same, 1 in 32 allowed", usual, Some(1), 0.4),
+        ("the same, 1 in 32 allowed", usual.clone(), Some(1), 0.4),
         ("min-p 0.05", plain().with_min_p(0.05), None, 1.3),
         ("temperature alone", plain(), None, 2.4),
         ("top-p 0.95", plain().with_top_p(0.95), None, 5.5),
     ] {
+        let has_top_k = name == "greedy" || settings == usual;
         let mut rig = Rig::new(&Sampler::new(settings).unwrap(), rows, &logits);
         rig.masks = word.map(|word| uploaded(&rig.gpu, &vec![word; rows * n.div_ceil(32)]));
         let counters = rig.step().1;
         let traffic = (counters.bytes_read + counters.bytes_written) as f64 / (4 * rows * n) as f64;
-        println!("{name}: traffic {traffic:.2}");
+        println!("{name}: traffic {traffic:.2}, {} barriers", counters.barriers);
         assert!(traffic <= most, "{name}: {traffic}");
+        assert!(!has_top_k || counters.barriers <= 20, "{name}: {counters:?}");
     }
 }
