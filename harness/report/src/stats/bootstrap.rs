@@ -1,6 +1,8 @@
-//! Finds a cell's time, and its interval by a bootstrap that resamples passes and then rounds.
+//! Finds a cell's time, and its interval by a bootstrap that resamples its passes.
 //!
-//! Each pass has its own input and worker process, so passes are the samples that are independent.
+//! Each pass has its own input and worker process, so passes are the samples that are independent. The
+//! spread of their medians already holds the noise of their rounds, which are resampled only if there
+//! is one pass, or for a statistic of all samples together.
 //! See Kalibera and Jones, "Rigorous Benchmarking in Reasonable Time", 2013.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,8 +18,6 @@ use super::estimate::{Estimate, REPLICATES};
 /// An interval needs this many passes, or rounds in a run of one pass. Even the whole range of five
 /// samples misses their median one time in 16.
 const FEWEST_FOR_INTERVAL: usize = 5;
-/// A pass that is drawn twice takes resamples of its rounds that lie this far apart.
-const STRIDE: usize = 67;
 
 type Weighted<'a> = iter::Copied<std::slice::Iter<'a, (f64, u32)>>;
 
@@ -61,27 +61,19 @@ impl Resamples {
     /// The time of one of the cells that these were drawn for, if it has samples: the geometric mean
     /// of its passes' medians. In a ratio of two such means, all that slowed a whole pass cancels.
     pub(super) fn median(&self, cell: &Cell) -> Option<Estimate> {
-        let passes = by_pass(cell).into_values().map(|own| self.within(own));
-        let passes: Vec<_> = passes.collect::<Option<_>>()?;
-        let count = passes.len();
-        if let [(mid, replicates)] = &passes[..] {
-            let estimate = Estimate::resampled(*mid, replicates.iter().copied());
-            return Some(estimate.with_interval_if(has_enough(cell), !cell.passes.is_empty()));
-        }
-        let mid = geometric_mean(passes.iter().map(|(median, _)| *median))?;
-        let widening = widening(count);
-        let replicates = self.passes[&count].chunks(count).enumerate().map(|(number, drawn)| {
-            let logs = drawn.iter().enumerate().map(|(draw, &pass)| {
-                let (median, within) = &passes[pass];
-                let again = within[(number + STRIDE * draw) % REPLICATES];
-                widening * (median / mid).ln() + (again / median).ln()
+        let passes = by_pass(cell).into_values().collect_vec();
+        let estimate = if let [only] = &passes[..] {
+            self.within(only)?
+        } else {
+            let (medians, count) = (pass_medians(cell), passes.len());
+            let mid = geometric_mean(&medians)?;
+            let replicates = self.passes[&count].chunks(count).map(|drawn| {
+                let logs = drawn.iter().map(|&pass| (medians[pass] / mid).ln());
+                mid * (widening(count) * logs.sum::<f64>() / count as f64).exp()
             });
-            mid * (logs.sum::<f64>() / count as f64).exp()
-        });
-        Some(
             Estimate::resampled(mid, replicates)
-                .with_interval_if(has_enough(cell), !cell.passes.is_empty()),
-        )
+        };
+        Some(estimate.with_interval_if(has_enough(cell), !cell.passes.is_empty()))
     }
 
     /// A statistic of all of a cell's samples together, such as a percentile that one pass has too
@@ -113,9 +105,9 @@ impl Resamples {
         )
     }
 
-    /// The median of one pass's samples, and that of each replicate.
-    fn within(&self, samples: Vec<Sample>) -> Option<(f64, Vec<f64>)> {
-        let sorted = samples.into_iter().map(|sample| (sample.ns, self.slot(sample)));
+    /// The median of one pass's samples, with its rounds resampled.
+    fn within(&self, samples: &[Sample]) -> Option<Estimate> {
+        let sorted = samples.iter().map(|&sample| (sample.ns, self.slot(sample)));
         let sorted = sorted.sorted_by(|a, b| a.0.total_cmp(&b.0)).collect_vec();
         let mut weighted = sorted.iter().map(|&(ns, _)| (ns, 1)).collect_vec();
         let mid = weighted_median(weighted.iter().copied())?;
@@ -127,7 +119,7 @@ impl Resamples {
                 weighted.extend(sorted.iter().map(|&(ns, slot)| (ns, counts[slot])));
                 weighted_median(weighted.iter().copied()).unwrap_or(sorted[number % sorted.len()].0)
             });
-        Some((mid, replicates.collect()))
+        Some(Estimate::resampled(mid, replicates))
     }
 
     fn slot(&self, sample: Sample) -> usize {
@@ -172,13 +164,15 @@ fn by_pass(cell: &Cell) -> BTreeMap<usize, Vec<Sample>> {
 
 /// A cell's time with no interval, if it has samples.
 pub fn time_of(cell: &Cell) -> Option<f64> {
-    let medians = by_pass(cell).into_values().map(|own| median(own.iter().map(|one| one.ns)));
-    geometric_mean(medians.flatten())
+    geometric_mean(&pass_medians(cell))
+}
+
+fn pass_medians(cell: &Cell) -> Vec<f64> {
+    by_pass(cell).into_values().filter_map(|own| median(own.iter().map(|one| one.ns))).collect()
 }
 
 /// One value comes back as it is, to the last bit.
-fn geometric_mean(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let values = values.collect_vec();
+fn geometric_mean(values: &[f64]) -> Option<f64> {
     let first = *values.first()?;
     let logs = values.iter().map(|value| (value / first).ln());
     Some(first * (logs.sum::<f64>() / values.len() as f64).exp())
@@ -294,6 +288,19 @@ mod tests {
         });
         let covered = covered.count();
         assert!((368..=392).contains(&covered), "{covered} of 400");
+    }
+
+    #[test]
+    fn noise_between_rounds_is_not_counted_twice() {
+        let mut rng = ChaCha8Rng::seed_from_u64(3);
+        let covered = (0..400).filter(|&seed| {
+            let mut cell = in_passes(&[100.0; 6], 5);
+            cell.samples_ns.iter_mut().for_each(|ns| *ns *= rng.random_range(-0.2..0.2_f64).exp());
+            let value = Resamples::draw([&cell], seed).median(&cell).unwrap().value();
+            (value.low..=value.high).contains(&100.0)
+        });
+        let covered = covered.count();
+        assert!((364..=390).contains(&covered), "{covered} of 400");
     }
 
     #[test]
