@@ -280,7 +280,7 @@ fn the_gpu_suite_is_cut_down_runs_in_order_resumes_and_is_read_from_an_archive()
     assert_eq!(header["cells"], cells.len());
     let size = |cell: &Value| cell["rows"].as_u64().unwrap() * cell["n"].as_u64().unwrap();
     assert!(cells.iter().all(|cell| cell["status"] == "ok" && size(cell) <= 1 << 15));
-    assert!(cells[0]["k"] == 50 && cells.iter().any(|cell| size(cell) < size(&cells[0])));
+    assert!(cells[0]["rows"] != 1 && cells.iter().any(|cell| cell["rows"] == 1));
     assert_eq!(folder.run(0, "--resume").1, cells);
 
     let tar = Command::new("tar").args(["-czf", "a.tar.gz", "run"]).current_dir(&folder.0).status();

@@ -10,7 +10,6 @@ use cudarc::driver::sys::CUstream;
 
 use super::arguments::{Answer, Rows};
 use super::context::Context;
-use super::edited::Edited;
 use super::kernel::{Argument, Grid, Kernel};
 use super::memory::Scratch;
 use crate::{DType, Device, Error, Info, Input, Job, Output, Plugin, Problem};
@@ -40,14 +39,7 @@ pub(crate) trait Algorithm: Sized + 'static {
 /// are not ragged.
 pub(crate) fn describe(name: &str, summary: &str) -> Info {
     let dtypes = [DType::F32, DType::F16, DType::Bf16, DType::I32, DType::U32];
-    let info = Info::builtin(name, summary).with_device(Device::Cuda);
-    // Results then show that the kernels were not this version's own.
-    match Edited::get().ok().and_then(Edited::hash) {
-        Some(hash) => info.with_hash(format!("{hash:016x}")),
-        None => info,
-    }
-    .with_dtypes(&dtypes)
-    .with_ragged(false)
+    Info::builtin(name, summary).with_device(Device::Cuda).with_dtypes(&dtypes).with_ragged(false)
 }
 
 /// One run: the kernels' view of the buffers, and the caller's stream.

@@ -15,6 +15,11 @@ use crate::Error;
 const VARIABLE: &str = "TOPK_KERNELS";
 const FOLDERS: [&str; 5] = ["", "prelude/", "auto/", "decoding/", "lab/"];
 
+/// A hash of the files in the folder that `TOPK_KERNELS` names, if it names one that can be read.
+pub fn edited_kernels_hash() -> Option<u64> {
+    Edited::get().ok()?.hash()
+}
+
 /// The texts of the folder's kernels, by their paths in it.
 #[derive(Debug, Default)]
 pub(super) struct Edited(BTreeMap<String, String>);

@@ -56,6 +56,7 @@ pub use buffer::{Buffer, Counts, Pinned};
 pub use decoding::Decoder;
 #[cfg(feature = "constraints-core")]
 pub use decoding::DeviceConstraint;
+pub use edited::edited_kernels_hash;
 #[cfg(feature = "emulator")]
 pub use emulator::{Counters, Emulator};
 pub use external::{ExternalStream, GraphWatch};

@@ -11,7 +11,7 @@ pub(super) const MIRRORED: &str = "constexpr Mirrored ";
 pub(super) type File<'a> = (&'a str, &'a str);
 
 /// What every `.cu` file starts with. The emulator's build script has the same list.
-pub(super) const PRELUDE: [File<'static>; 6] = [
+const PRELUDE: [File<'static>; 6] = [
     ("prelude/kernel.cuh", include_str!("prelude/kernel.cuh")),
     ("prelude/order.cuh", include_str!("prelude/order.cuh")),
     ("prelude/warp.cuh", include_str!("prelude/warp.cuh")),

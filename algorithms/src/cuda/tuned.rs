@@ -5,21 +5,22 @@ use std::sync::OnceLock;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::context::Context;
-use super::edited::Edited;
-use super::source::PRELUDE;
+use super::source::Source;
 use super::{auto, decoding};
 use crate::tuning::{self, Target};
 use crate::{Error, Info, Problem};
 
-/// A hash of the source of `cuda-auto` and of the sampler, and of the files in `TOPK_KERNELS`. Choices
+/// A hash of the source of `cuda-auto` and of the sampler, with any edits from `TOPK_KERNELS`. Choices
 /// that were tuned for another hash are stale.
 pub fn kernels_hash() -> u64 {
     static HASH: OnceLock<u64> = OnceLock::new();
     *HASH.get_or_init(|| {
-        let sources = auto::SOURCES.iter().chain(&decoding::SOURCES);
-        let files = sources.flat_map(|source| source.headers.iter().chain([&source.file]));
-        let mut hash = Xxh3::with_seed(Edited::get().ok().and_then(Edited::hash).unwrap_or(0));
-        files.chain(&PRELUDE).for_each(|(_, text)| hash.update(text.as_bytes()));
+        let mut hash = Xxh3::new();
+        // A source whose edits are refused never runs, and so has no choices.
+        for unit in auto::SOURCES.iter().chain(&decoding::SOURCES).flat_map(Source::unit) {
+            hash.update(unit.text.as_bytes());
+            unit.headers.iter().for_each(|(_, text)| hash.update(text.as_bytes()));
+        }
         hash.digest()
     })
 }

@@ -13,6 +13,9 @@ pub struct GpuRecord {
     /// The newest CUDA version that the driver supports.
     pub driver: String,
     pub nvrtc: Option<String>,
+    /// A hash of the files in `TOPK_KERNELS`, if those ran in place of the commit's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edited_kernels: Option<String>,
     pub multiprocessors: usize,
     pub memory_bytes: u64,
     pub l2_bytes: u64,

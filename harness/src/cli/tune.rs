@@ -50,6 +50,10 @@ pub(super) fn tune(args: &Args, program: Program) -> Result<Verdict> {
              --release, or name a file in {VARIABLE}"
         );
     }
+    ensure!(
+        device == Device::Cpu || file.is_named || topk_lab::cuda::edited_kernels_hash().is_none(),
+        "choices for the kernels in TOPK_KERNELS would replace this GPU's own; name a file in {VARIABLE}"
+    );
     terminal::note(format_args!("Tuning for the {}, for up to {} s", target.device, args.budget));
     let findings = {
         let budget = &Budget::new(start, Duration::from_secs_f64(args.budget));

@@ -113,7 +113,10 @@ pub(super) fn check_same(stored: &Header, now: &Header) -> Result<()> {
         "it has another suite, flags or seed; give only --resume and --out to finish it as it was started"
     );
     ensure!(stored.inputs == now.inputs, "its input held other values when it was started");
-    ensure!(stored.gpus == now.gpus, "it was timed with another GPU, driver or NVRTC");
+    ensure!(
+        stored.gpus == now.gpus,
+        "it was timed with another GPU, driver, NVRTC or TOPK_KERNELS"
+    );
     ensure!(stored.tuning == now.tuning, "it was timed with other choices of `topk tune` in force");
     ensure!(stored.shard == now.shard, "it is not that shard; leave out --shard");
     ensure!(

@@ -53,7 +53,17 @@ impl TuningFile {
         match Tuning::read(&self.path) {
             Err(error) if error.kind() == ErrorKind::InvalidData => {
                 ensure!(!self.is_named, "{error}; remove it, or name another file in {VARIABLE}");
-                terminal::note(format_args!("Replacing {}: {error}", self.path.display()));
+                // It may hold other devices' choices beside one bad line.
+                let (folder, prefix) =
+                    (self.path.parent().unwrap_or(Path::new(".")), "tuning-damaged-");
+                let (_, kept) = tempfile::Builder::new()
+                    .prefix(prefix)
+                    .suffix(".txt")
+                    .tempfile_in(folder)?
+                    .keep()?;
+                fs::copy(&self.path, &kept)?;
+                let (path, kept) = (self.path.display(), kept.display());
+                terminal::note(format_args!("Replacing {path}, which is kept as {kept}: {error}"));
                 Ok(Tuning::default())
             }
             outcome => Ok(outcome?),
@@ -71,5 +81,21 @@ impl TuningFile {
         file.write_all(tuning.to_string().as_bytes())?;
         file.persist(&path)?;
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_file_is_kept_beside_the_one_that_replaces_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = TuningFile { path: folder.path().join("tuning.txt"), is_named: false };
+        fs::write(&file.path, "format 1\nnonsense").unwrap();
+        file.update(&Target { device: "a".into(), kernels: 1 }, |_| {}).unwrap();
+        assert!(Tuning::read(&file.path).is_ok());
+        let mut all = fs::read_dir(folder.path()).unwrap().map(|entry| entry.unwrap().path());
+        assert!(all.any(|path| fs::read(path).unwrap() == b"format 1\nnonsense"));
     }
 }

@@ -73,7 +73,7 @@ impl Session<'_> {
                 .into_iter()
                 .flat_map(|own| own.1.clone()),
         );
-        known.extend(stored);
+        known.extend(stored.clone());
 
         let launcher = Launcher { ignores_tuning: true, ..self.catalog.launcher.clone() };
         let [searching, rerunning] = [(); 2].map(|()| {
@@ -98,8 +98,11 @@ impl Session<'_> {
                 *finding = Finding::Kept;
             }
         }
-        let finished = found.iter().filter(|(.., finding)| !matches!(finding, Finding::OutOfTime));
-        let unfinished = groups.len() - finished.count();
+        let is_left = |&(number, group): &(usize, &Group)| {
+            matches!(found.get(number), None | Some((.., Finding::OutOfTime)))
+                && !stored.contains_key(&group.key())
+        };
+        let unfinished = groups.iter().enumerate().filter(is_left).count();
         Ok(Findings { groups: found, unfinished, faults: tuner.faults.into_values().collect() })
     }
 

@@ -14,6 +14,7 @@ constexpr u32 LOADS = 8;
 constexpr u32 SKEW = 8 * 37;
 // Numbers of values, with the laps rounded up to a power of two, then fit 32 bits.
 constexpr Mirrored MAX_N = 1073741824;
+static_assert(2ull * MAX_N < ~0u);
 constexpr u32 NO_VECTOR = ~0u;
 
 struct Column {

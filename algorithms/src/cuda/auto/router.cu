@@ -10,6 +10,7 @@ constexpr Mirrored WARPS = 8;
 constexpr Mirrored MAX_N = 256;
 constexpr Mirrored MAX_K = 8;
 constexpr u32 GROUP = 4;
+static_assert(MAX_N == 2 * GROUP * WARP && MAX_K * GROUP == WARP);
 
 // The bits of a lane's values, one to a word. Those past the row's end repeat its last.
 struct Groups {

@@ -62,7 +62,7 @@ __device__ __forceinline__ Entry guess(const Vectors& vectors, u32 k, u32 draw_b
     Entry limit = narrow(bins, size, rank, rank + rank / RANK_SLACK, [&](auto visit) { visit(own[0]), visit(own[1]); }).high;
     // With the limit at the end of a vector, each vector that passes has a value that does.
     u32 offset = index_of(limit) - vectors.head;
-    return offset < vectors.count << vectors.value_bits ? limit + (~offset & (vectors.values() - 1)) : limit;
+    return offset >> vectors.value_bits < vectors.count ? limit + (~offset & (vectors.values() - 1)) : limit;
 }
 
 // Guesses a limit, and keeps the vectors that pass it in every `parts`-th tile. `*count` is a zero in
@@ -107,15 +107,20 @@ __device__ __forceinline__ Entry filter(const Vectors& vectors, u32 k, u32 draw_
 }
 
 // Puts on the shortlist those values of `count` kept vectors that pass, and returns their number. If
-// they are too many, it lists a prefix of their order with at least k. `stray` is this thread's stray
-// value or WORST, and `*extras` is a zero in shared memory. It ends with a barrier.
-__device__ __forceinline__ u32 expand(const Vectors& vectors, const Kept& kept, u32 count, Entry stray, Entry limit, u32 k, u32* extras) {
+// they are too many, it lists a prefix of their order with at least k. One block of a row takes its
+// strays too. `*extras` is a zero in shared memory. It ends with a barrier.
+__device__ __forceinline__ u32 expand(const Vectors& vectors, const Kept& kept, u32 count, bool with_strays, Entry limit, u32 k, u32* extras) {
     Shortlist list;
     auto add_extra = [&](Entry entry) {
         u32 place = atomicAdd(extras, 1u);
         if (place < blockDim.x) kept.extras[place] = entry;
     };
-    if (stray <= limit) add_extra(stray);
+    auto visit_stray = [&](auto visit) {
+        if (!with_strays || threadIdx.x >= vectors.strays()) return;
+        Entry stray = vectors.row.entry(vectors.stray_index(threadIdx.x));
+        if (stray <= limit) visit(stray);
+    };
+    visit_stray(add_extra);
     // As a rule a vector has one value that passes, which takes the vector's own place with no atomic.
     Entry own[ITEMS];
 #pragma unroll
@@ -135,7 +140,7 @@ __device__ __forceinline__ u32 expand(const Vectors& vectors, const Kept& kept, 
     if (size > list.capacity() || size - count > blockDim.x) {
         // The winners are neighbours, as in sorted data.
         return list.fill(size, k, room_for(k), [&](auto visit) {
-            if (stray <= limit) visit(stray);
+            visit_stray(visit);
             for (u32 i = threadIdx.x; i < count; i += blockDim.x) {
                 vectors.for_each(vectors.load_present(kept.numbers[i]), kept.numbers[i], [&](Entry entry) {
                     if (entry <= limit) visit(entry);
@@ -186,8 +191,7 @@ KERNEL_RESIDENT(auto_sampled, MAX_THREADS, 1, Rows rows, Answer answer, Workspac
         if (threadIdx.x < 2) counts[threadIdx.x] = 0;
         Kept kept(list.bins);
         Entry limit = filter(vectors, k, draw_bits, part, parts, kept, &counts[0]);
-        Entry stray = part == 0 && threadIdx.x < vectors.strays() ? vectors.row.entry(vectors.stray_index(threadIdx.x)) : WORST;
-        count = counts[0] > list.capacity() ? LOST : expand(vectors, kept, counts[0], stray, limit, k, &counts[1]);
+        count = counts[0] > list.capacity() ? LOST : expand(vectors, kept, counts[0], part == 0, limit, k, &counts[1]);
         if (parts > 1) {
             if (!hand_over(count, workspace, row, parts)) return;
             if (k <= count && count <= workspace.capacity) pool = {{vectors.row, workspace.candidates_of(row)}, 0, count};

@@ -167,13 +167,14 @@ fn dtypes(route: &str) -> Vec<DType> {
 fn every_route_on_every_type() {
     let mut random = ChaCha8Rng::seed_from_u64(1);
     for (number, (route, rows, n, k, sorted, launches)) in ROUTES.into_iter().enumerate() {
-        for (turn, dtype) in dtypes(route).into_iter().enumerate() {
+        // Each route has at least two shapes, which share its types.
+        for (turn, dtype) in dtypes(route).into_iter().enumerate().skip(number % 2).step_by(2) {
             let problem = on(route, shape(dtype, rows, n, k))
                 .with_stride(n + turn % 3)
                 .with_sorted(sorted)
-                .with_largest((number + turn) % 2 == 0);
+                .with_largest(random.random());
             with_element!(dtype, T => {
-                let mut rig = Rig::<T>::new(&problem, 4, random.random_range(0..8) * (turn % 2));
+                let mut rig = Rig::<T>::new(&problem, 4, random.random_range(0..8) * (turn / 2 % 2));
                 // The second run finds the scratch as the first left it.
                 for order in [ORDERS[turn % 3], 2] {
                     let data = rig.draw(Distribution::all().choose(&mut random).unwrap().name());

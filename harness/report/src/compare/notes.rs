@@ -17,7 +17,7 @@ pub(super) fn all(comparison: &Comparison) -> Vec<String> {
             old.machine, new.machine
         ));
     } else if old.gpus != new.gpus {
-        notes.push("The runs used different GPUs, drivers or NVRTC.".to_owned());
+        notes.push("The runs used different GPUs, drivers, NVRTC or edited kernels.".to_owned());
     }
     let facts = [
         ("compilers", &old.compiler, &new.compiler),

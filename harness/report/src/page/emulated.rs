@@ -9,15 +9,17 @@ use crate::table::Table;
 pub(super) const HEADING: &str = "Emulated GPU: counts, not times";
 
 pub(super) const MEANING: &str = "These come from the emulator, which runs the kernels on the CPU, \
-    and are not ranked. Bytes are those of global memory in one call, as a multiple of the input's.";
+    and are not ranked. Bytes and sectors are those of global memory in one call, as a multiple of the input's.";
 
 /// Every plugin's counts on one problem.
 pub(super) fn of_one_problem(study: &Study, problem: &EmulatedProblem) -> Table {
     let rows = problem.work.iter().map(|(contender, work)| {
         let [moved, read, written] = [work.moved(), work.read, work.written].map(multiple);
-        [study.label(contender), moved, read, written, launches(work.launches)]
+        let [sectors, barriers] = [work.sectors.map(multiple), work.barriers.map(launches)]
+            .map(|count| count.unwrap_or_else(|| "–".to_owned()));
+        [study.label(contender), moved, read, written, launches(work.launches), sectors, barriers]
     });
-    Table::new(&["Plugin", "Bytes moved", "Read", "Written", "Launches"])
+    Table::new(&["Plugin", "Bytes moved", "Read", "Written", "Launches", "Sectors", "Barriers"])
         .with_heading(notation::problem(problem.axes, &[]))
         .with_rows(rows)
 }

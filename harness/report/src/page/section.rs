@@ -215,6 +215,7 @@ fn describe(gpu: &GpuRecord) -> String {
         gpu.memory_clock_mhz.map(|mhz| format!("rated memory clock {mhz} MHz")),
         Some(format!("driver for CUDA {}", gpu.driver)),
         gpu.nvrtc.as_ref().map(|version| format!("NVRTC {version}")),
+        gpu.edited_kernels.as_ref().map(|hash| format!("edited kernels {hash}")),
     ];
     printable(&facts.into_iter().flatten().collect::<Vec<_>>().join(", "))
 }

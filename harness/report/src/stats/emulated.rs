@@ -1,6 +1,6 @@
 //! Reads the work that the emulator counted: bytes moved, and kernels launched.
 
-use topk_results::counter::{BYTES_READ, BYTES_WRITTEN, LAUNCHES};
+use topk_results::counter::{BARRIERS, BYTES_READ, BYTES_WRITTEN, LAUNCHES, SECTORS};
 use topk_results::{Axes, Cell, Contender, Status};
 
 pub struct EmulatedProblem<'a> {
@@ -15,6 +15,9 @@ pub struct Work {
     pub read: f64,
     pub written: f64,
     pub launches: f64,
+    /// The bytes of its sectors, and its barriers in series. Release 0.1 counted neither.
+    pub sectors: Option<f64>,
+    pub barriers: Option<f64>,
 }
 
 impl<'a> EmulatedProblem<'a> {
@@ -36,6 +39,8 @@ impl Work {
             read: field(&BYTES_READ)? / input,
             written: field(&BYTES_WRITTEN)? / input,
             launches: field(&LAUNCHES)?,
+            sectors: field(&SECTORS).map(|sectors| 32.0 * sectors / input),
+            barriers: field(&BARRIERS),
         })
     }
 

@@ -91,6 +91,8 @@ impl OpenGpu {
             compute_capability: dotted(gpu.compute_capability),
             driver: dotted(gpu.driver_version),
             nvrtc: gpu.nvrtc_version.map(dotted),
+            edited_kernels: topk_lab::cuda::edited_kernels_hash()
+                .map(|hash| format!("{hash:016x}")),
             multiprocessors: gpu.multiprocessors,
             memory_bytes: gpu.memory_bytes as u64,
             l2_bytes: gpu.l2_bytes as u64,
