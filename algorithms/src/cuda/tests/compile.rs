@@ -33,16 +33,17 @@ fn every_kernel_compiles_and_only_lab_kernels_spill() {
     for file @ (path, _) in &files {
         let headers = read_all(&path.with_file_name("*.cuh"));
         let headers: Vec<_> = headers.iter().map(named).collect();
-        // The emulator compiles the plain form for sm_90, so here each architecture fixes another type.
-        for (architecture, dtype) in ARCHITECTURES {
+        let is_lab = path.starts_with("src/cuda/lab");
+        // The emulator compiles the plain form for sm_90, which is the only form of a lab kernel.
+        for (architecture, dtype) in ARCHITECTURES.into_iter().filter(|own| !is_lab || own.0 != 90)
+        {
             let problem = Problem::new(dtype, 1, 1).with_largest(architecture != 100);
             let unit = source(named(file), &headers).fixed_for(&problem).unit().unwrap();
             let log = nvrtc.compile(&unit, architecture).unwrap_or_else(|e| panic!("{e}")).log;
             println!("{} for sm_{architecture}, NVRTC {:?}\n{log}", path.display(), nvrtc.version);
             let reports: Vec<_> = log.lines().filter(|line| line.contains("spill")).collect();
             assert!(!reports.is_empty() && !log.contains("warning"), "{log}");
-            let may_spill = path.starts_with("src/cuda/lab");
-            assert!(may_spill || reports.iter().all(|line| line.contains(NO_SPILLS)), "{log}");
+            assert!(is_lab || reports.iter().all(|line| line.contains(NO_SPILLS)), "{log}");
         }
     }
 }
