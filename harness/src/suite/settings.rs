@@ -64,7 +64,7 @@ impl Suite {
             name: name.to_owned(),
             description: String::new(),
             seed: Seeds::one(0),
-            passes: 6,
+            passes: 8,
             ring_rows: 32,
             rounds: 30,
             budget: 0.25,
