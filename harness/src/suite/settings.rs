@@ -64,6 +64,7 @@ impl Suite {
             name: name.to_owned(),
             description: String::new(),
             seed: Seeds::one(0),
+            // With six, the calibration finds a 10% slowdown in under nine trials of ten.
             passes: 8,
             ring_rows: 32,
             rounds: 30,

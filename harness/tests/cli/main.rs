@@ -45,7 +45,7 @@ impl Folder {
     fn command(&self, args: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_topk"));
         command.args(args.split(' ')).current_dir(&self.0).env("TOPK_TUNING", "off");
-        // Two passes take every path that six do. A resumed run has to be told the same again.
+        // Two passes take every path that eight do. A resumed run has to be told the same again.
         if args.starts_with("run ") && !args.contains("--passes") {
             command.args(["--passes", "2"]);
         }
