@@ -1,6 +1,7 @@
 //! The tuned path, for callers who just want an answer.
 
-use crate::cpu::tuned::{Engine, Strategy, useful_threads};
+use crate::cpu::threads::useful_threads;
+use crate::cpu::tuned::{Engine, Strategy};
 use crate::recall::{Buckets, Goal, Planner};
 use crate::{Element, Error, Problem};
 

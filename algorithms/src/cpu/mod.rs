@@ -3,4 +3,5 @@
 pub(crate) mod batch;
 #[cfg(feature = "lab")]
 pub(crate) mod lab;
+pub(crate) mod threads;
 pub(crate) mod tuned;

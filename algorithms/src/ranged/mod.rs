@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 
 use self::worker::{Rows, Worker};
 use crate::cpu::batch::in_parallel;
-use crate::cpu::tuned::useful_threads;
+use crate::cpu::threads::useful_threads;
 use crate::select::whole_rows;
 use crate::{Element, Error, Input, Problem, Selection};
 

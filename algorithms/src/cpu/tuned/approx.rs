@@ -1,8 +1,8 @@
 //! Approximate top-k as a plugin.
 
 use super::buckets::most_places;
-use super::engine::useful_threads;
 use super::{Engine, Strategy};
+use crate::cpu::threads::useful_threads;
 use crate::recall::{Buckets, Goal};
 use crate::{Element, Error, Info, Input, Job, Output, Param, Plugin, Problem, with_element};
 

@@ -9,15 +9,11 @@ use super::finish::{arrange, write, write_indices};
 use super::mask::Allowed;
 use super::{Key, Query, Scratch, Strategy, buckets, masked, stored};
 use crate::cpu::batch::{RowTask, for_each_piece, for_each_row, in_parallel};
+use crate::cpu::threads::{LEAST_PART, useful_threads};
 use crate::order::Direction;
 use crate::recall::Buckets;
 use crate::{Element, Problem};
 
-/// Waking a thread takes about as long as scanning this many values, so each gets at least that.
-pub(super) const WORK_PER_THREAD: usize = 1 << 21;
-/// A row's set-up costs as much as scanning this many values, and so does each of its winners.
-const WORK_PER_ROW: usize = 1000;
-const WORK_PER_WINNER: usize = 100;
 /// Each part of a divided row yields k candidates, which one thread merges. That pays only when a
 /// part is this many times longer than k.
 const PART_PER_K: usize = 64;
@@ -69,7 +65,7 @@ impl<T: Element> Engine<T> {
         let settings = Settings { route, direction, sorted: problem.sorted() };
         let parts = match self.strategy {
             Strategy::Auto if threads > rows && k > 0 => {
-                threads.min(n / WORK_PER_THREAD).min(n / k / PART_PER_K)
+                threads.min(n / LEAST_PART).min(n / k / PART_PER_K)
             }
             _ => 1,
         };
@@ -151,15 +147,6 @@ impl<T: Element> Engine<T> {
     }
 }
 
-/// How many of the problem's threads have enough to do.
-pub(crate) fn useful_threads(problem: &Problem) -> usize {
-    let row = problem
-        .n()
-        .saturating_add(WORK_PER_ROW)
-        .saturating_add(problem.k().saturating_mul(WORK_PER_WINNER));
-    (problem.rows().saturating_mul(row) / WORK_PER_THREAD).clamp(1, problem.threads())
-}
-
 /// The best k of a row are among the best k of each of its parts.
 #[inline(always)]
 fn select_in_parts<T: Element, S: Simd>(
@@ -171,7 +158,7 @@ fn select_in_parts<T: Element, S: Simd>(
 ) {
     let (row, k, parts) = (task.row, task.k(), scratch.len());
     // A ragged row may be far shorter than the n that the parts were counted for.
-    if row.len() / parts < k.max(WORK_PER_THREAD / 2) {
+    if row.len() / parts < k.max(LEAST_PART / 2) {
         return settings.select(simd, &mut scratch[0], task);
     }
     let start = |part: usize| (row.len() as u64 * part as u64 / parts as u64) as usize;

@@ -45,7 +45,7 @@ use fearless_simd::prelude::*;
 
 use self::buffer::Buffer;
 use self::candidates::Candidates;
-pub(crate) use self::engine::{Engine, useful_threads};
+pub(crate) use self::engine::Engine;
 use self::found::Found;
 use self::mask::Unmasked;
 pub use self::stored::{LEAST_TUNED_VALUES, cpu_target};

@@ -1,9 +1,9 @@
 //! The strategies as plugins.
 
 use super::auto::Route;
-use super::engine::useful_threads;
 use super::sieve::most_candidates;
 use super::{Engine, Strategy, stored};
+use crate::cpu::threads::useful_threads;
 use crate::simd::{self, BEST, levels};
 use crate::tuning::AUTO;
 use crate::{Element, Error, Info, Input, Job, Output, Param, Plugin, Problem, with_element};

@@ -225,7 +225,7 @@ fn a_masked_selection_agrees_with_the_reference_at_every_level() {
 #[test]
 fn a_row_divided_among_threads_keeps_the_tie_rule() {
     let mut rng = ChaCha8Rng::seed_from_u64(8);
-    let n = 3 * super::engine::WORK_PER_THREAD + 5;
+    let n = 3 * crate::cpu::threads::LEAST_PART + 5;
     let row: Vec<i32> = (0..n).map(|_| rng.random_range(0..200_000)).collect();
     let mut expected: Vec<u32> =
         (0..n as u32).filter(|&index| row[index as usize] > 199_000).collect();

@@ -26,7 +26,7 @@ pub use self::scores::Logit;
 use self::scores::{Logits, Scores};
 pub use self::settings::Settings;
 use self::step::Step;
-use crate::cpu::tuned::useful_threads;
+use crate::cpu::threads::useful_threads;
 use crate::{DType, Error, Problem};
 
 /// Draws tokens from logits: mask and bias, temperature, top-k, top-p, min-p, then the draw.
