@@ -8,6 +8,7 @@
 mod entry;
 mod extremes;
 mod lanes;
+mod threshold;
 mod window;
 
 use std::hint::black_box;
@@ -20,6 +21,7 @@ pub use entry::Entry;
 pub(crate) use extremes::least_bits;
 pub use lanes::{Encoding, Lane};
 pub(crate) use lanes::{Vector, blend, compress, load, store, widen};
+pub(crate) use threshold::Threshold;
 pub(crate) use window::{WORD, Window, for_each_kind};
 
 /// What the order needs of an element type. Nothing outside the crate can name this trait, which

@@ -14,9 +14,13 @@ use std::fmt;
 
 use self::coverage::Coverage;
 use self::sift::Sifter;
-use crate::order::Direction;
+use crate::order::{Direction, Threshold};
 use crate::shortlist::Shortlist;
 use crate::{Element, Error, Selection};
+
+/// Up to this length a chunk is first tested inline. On Zen 5, `sift` spent as long on a call as
+/// that test does on 500 values of f32.
+const SHORT_CHUNK: usize = 512;
 
 /// Top-k of a row that arrives in chunks, in O(k) memory and with 64-bit positions.
 ///
@@ -46,6 +50,8 @@ pub struct StreamSelector<T: Element> {
     coverage: Coverage,
     /// One for each row, from the first candidate on.
     lists: Vec<Shortlist<Candidate<T>>>,
+    /// The bar of a lone row as it was after the last push. A merge may have raised the bar since.
+    threshold: Option<Threshold<T>>,
     sifter: Sifter<T>,
 }
 
@@ -57,6 +63,7 @@ impl<T: Element> StreamSelector<T> {
             rows: 1,
             coverage: Coverage::default(),
             lists: Vec::new(),
+            threshold: None,
             sifter: Sifter::default(),
         }
     }
@@ -81,6 +88,7 @@ impl<T: Element> StreamSelector<T> {
     pub fn clear(&mut self) {
         self.coverage = Coverage::default();
         self.lists.clear();
+        self.threshold = None;
     }
 
     /// How many values of each row have been seen.
@@ -94,12 +102,27 @@ impl<T: Element> StreamSelector<T> {
     }
 
     /// Takes the next values. With several rows, `chunk` holds as many for each, row after row.
+    #[inline]
     pub fn push(&mut self, chunk: &[T]) -> Result<(), Error> {
         self.push_at(self.end(), chunk)
     }
 
     /// Takes values whose first has the position `start`. A position seen before is an error.
+    #[inline(always)]
     pub fn push_at(&mut self, start: u64, chunk: &[T]) -> Result<(), Error> {
+        // The chunk follows all that was seen, so a value that ties with the threshold loses.
+        if let Some(threshold) = &self.threshold
+            && chunk.len() <= SHORT_CHUNK
+            && !threshold.may_be_beaten(chunk)
+            && self.coverage.extend(start, chunk.len() as u64)
+        {
+            return Ok(());
+        }
+        self.push_rows(start, chunk)
+    }
+
+    #[inline(never)]
+    fn push_rows(&mut self, start: u64, chunk: &[T]) -> Result<(), Error> {
         let (len, rows) = (chunk.len(), self.rows);
         if !len.is_multiple_of(rows) {
             return Err(Error::Mismatch(format!("{len} values do not divide among {rows} rows")));
@@ -127,6 +150,10 @@ impl<T: Element> StreamSelector<T> {
             self.lists.resize_with(rows, Shortlist::new);
             for (row, list) in self.lists.iter_mut().enumerate() {
                 self.sifter.sift(self.goal, list, start, &values[row * stride..][..n]);
+            }
+            if let [only] = &self.lists[..] {
+                let bar = only.bar(self.goal.k);
+                self.threshold = bar.map(|bar| Threshold::new(self.goal.direction, bar.value));
             }
         }
         Ok(())

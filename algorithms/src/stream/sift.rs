@@ -14,6 +14,8 @@ use crate::{Element, Error, Input, Output, Problem};
 
 /// The tuned path's indices have 32 bits.
 const LONGEST_PIECE: usize = 1 << 31;
+/// Up to this many values are offered one by one.
+const FEW: usize = 16;
 
 /// Scratch for the tuned path.
 #[derive(Default)]
@@ -31,7 +33,24 @@ impl<T: Default> Clone for Sifter<T> {
 
 impl<T: Element> Sifter<T> {
     /// `goal.k` is at least 1, and `start` is the position of the chunk's first value.
+    #[inline]
     pub(super) fn sift(
+        &mut self,
+        goal: Goal,
+        list: &mut Shortlist<Candidate<T>>,
+        start: u64,
+        chunk: &[T],
+    ) {
+        if chunk.len() > FEW {
+            return self.sift_words(goal, list, start, chunk);
+        }
+        for (at, &value) in chunk.iter().enumerate() {
+            goal.offer(list, start + at as u64, value);
+        }
+    }
+
+    #[inline(never)]
+    fn sift_words(
         &mut self,
         goal: Goal,
         list: &mut Shortlist<Candidate<T>>,

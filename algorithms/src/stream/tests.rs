@@ -80,6 +80,31 @@ fn any_cutting_and_merging_gives_the_references_answer() {
     }
 }
 
+fn check_short_chunks<T: Element>(rng: &mut ChaCha8Rng) {
+    let (rows, k) = ([awkward_row::<T>(rng, 600)], rng.random_range(1..6));
+    let mut stream = StreamSelector::new(k).with_largest(rng.random());
+    // The second half comes first, so the first half's ties with the bar have to win.
+    for (start, end) in [(300, 600), (0, 300)] {
+        let len = [1, 7, 16, 40, 64][rng.random_range(0..5)];
+        for (number, chunk) in rows[0][start..end].chunks(len).enumerate() {
+            stream.push_at((start + number * len) as u64, chunk).unwrap();
+        }
+    }
+    assert_is_answer(&stream, &rows, 0);
+    assert!(stream.push_at(599, &rows[0][..1]).is_err() && stream.count() == 600);
+    stream.clear();
+    rows[0].chunks(1).for_each(|value| stream.push(value).unwrap());
+    assert_is_answer(&stream, &rows, 0);
+}
+
+#[test]
+fn short_chunks_give_the_references_answer() {
+    let mut rng = ChaCha8Rng::seed_from_u64(1);
+    for &dtype in DType::ALL {
+        (0..60).for_each(|_| with_element!(dtype, T => check_short_chunks::<T>(&mut rng)));
+    }
+}
+
 #[test]
 fn a_refused_call_names_its_cause_and_changes_nothing() {
     let mut stream = StreamSelector::new(2).with_rows(2);
