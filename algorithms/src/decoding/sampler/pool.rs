@@ -5,9 +5,11 @@ use fearless_simd::prelude::*;
 use super::scores::{BLOCK, Scores};
 use super::shortlist::Token;
 use super::weight::{Curve, Mass};
+use crate::order::compress;
 
 /// The most lanes that a vector has.
 const WIDEST: usize = 16;
+pub(super) const SAMPLED_ONE_IN: usize = 16;
 
 /// Past `len`, a vector's worth of scores are NaN, which no comparison admits.
 #[derive(Default)]
@@ -64,13 +66,6 @@ impl Pool {
         self.scores[len..len + WIDEST].fill(f32::NAN);
     }
 
-    pub(super) fn copy_from(&mut self, other: &Self) {
-        self.ids[..other.len].copy_from_slice(other.ids());
-        self.scores[..other.len].copy_from_slice(other.scores());
-        self.weights[..other.len].copy_from_slice(other.weights());
-        self.end_at(other.len);
-    }
-
     /// Holds `tokens`, and returns their weight.
     #[inline(always)]
     pub(super) fn set<S: Simd>(&mut self, simd: S, tokens: &[Token], curve: Curve) -> f64 {
@@ -91,15 +86,25 @@ impl Pool {
     ) -> f64 {
         let (width, mut buffer, mut len) = (S::f32s::LEN, [0.0; BLOCK], 0);
         let (all_ids, all_scores) = (&mut self.ids[..], &mut self.scores[..]);
-        let mut ids = S::u32s::from_fn(simd, |lane| lane as u32);
+        let lanes = S::u32s::from_fn(simd, |lane| lane as u32);
         for start in (0..row.len()).step_by(BLOCK) {
-            for scores in row.block(simd, start, &mut buffer).chunks_exact(width) {
-                let scores = S::f32s::from_slice(simd, scores);
-                let kept = scores.simd_ge(floor);
-                ids.compress(kept).store_slice(&mut all_ids[len..len + width]);
-                scores.compress(kept).store_slice(&mut all_scores[len..len + width]);
-                len += kept.to_bitmask().count_ones() as usize;
-                ids += width as u32;
+            let block = &row.block(simd, start, &mut buffer)[..BLOCK];
+            let load = |at: usize| S::f32s::from_slice(simd, &block[at..at + width]);
+            // The pairs of vectors that hold any are listed first, which takes no branch.
+            let mut listed = 0u64;
+            for at in (0..BLOCK / (2 * width)).rev().map(|pair| 2 * width * pair) {
+                let any = load(at).simd_ge(floor) | load(at + width).simd_ge(floor);
+                listed = 2 * listed + u64::from(any.any_true());
+            }
+            while listed != 0 {
+                let pair = listed.trailing_zeros() as usize * 2 * width;
+                for at in [pair, pair + width] {
+                    let (ids, kept) = (lanes + (start + at) as u32, load(at).simd_ge(floor));
+                    compress(ids, kept).store_slice(&mut all_ids[len..len + width]);
+                    compress(load(at), kept).store_slice(&mut all_scores[len..len + width]);
+                    len += kept.to_bitmask().count_ones() as usize;
+                }
+                listed &= listed - 1;
             }
         }
         self.weigh(simd, len, curve)
@@ -127,6 +132,31 @@ impl Pool {
             mass += curve.weigh(simd, scores, &mut self.weights[start..]);
         }
         (&self.weights[..row.len()], mass)
+    }
+
+    /// Empties the pool. Returns the rough weights of one token in [`SAMPLED_ONE_IN`], and a rough
+    /// sum of every token's.
+    #[inline(always)]
+    pub(super) fn weigh_row_roughly<S: Simd>(
+        &mut self,
+        simd: S,
+        row: Scores<'_>,
+        curve: Curve,
+    ) -> (&[f32], f64) {
+        const SAMPLED: usize = BLOCK / SAMPLED_ONE_IN;
+        self.end_at(0);
+        let (width, mut buffer, mut mass) = (S::f32s::LEN, [0.0; BLOCK], Mass::new(simd));
+        let sample = &mut self.weights[..row.len().div_ceil(BLOCK) * SAMPLED];
+        for (number, sample) in sample.chunks_exact_mut(SAMPLED).enumerate() {
+            let scores = row.block(simd, number * BLOCK, &mut buffer);
+            curve.weigh_roughly(simd, scores, &mut mass);
+            let middle = scores[BLOCK / 2..].chunks_exact(width);
+            for (scores, place) in middle.zip(sample.chunks_exact_mut(width)) {
+                let [weights] = curve.rough_weights(simd, scores);
+                weights.store_slice(place);
+            }
+        }
+        (sample, mass.total())
     }
 
     #[inline(always)]
@@ -166,15 +196,32 @@ impl Pool {
     /// Keeps, in their order, the tokens that `keeps` picks. It must not pick a NaN score.
     #[inline(always)]
     pub(super) fn retain<S: Simd>(&mut self, simd: S, keeps: impl Fn(Lanes<S>) -> S::mask32s) {
-        let (width, mut len) = (S::f32s::LEN, 0);
-        for start in (0..self.len).step_by(width) {
+        let mut len = 0;
+        for start in (0..self.len).step_by(S::f32s::LEN) {
             let lanes = self.lanes(simd, start);
-            let kept = keeps(lanes);
-            lanes.ids.compress(kept).store_slice(&mut self.ids[len..len + width]);
-            lanes.scores.compress(kept).store_slice(&mut self.scores[len..len + width]);
-            lanes.weights.compress(kept).store_slice(&mut self.weights[len..len + width]);
-            len += kept.to_bitmask().count_ones() as usize;
+            len += self.write(len, lanes, keeps(lanes));
         }
         self.end_at(len);
+    }
+
+    /// Holds the tokens of `other` whose score is above `low` and at most `high`.
+    #[inline(always)]
+    pub(super) fn copy_between<S: Simd>(&mut self, simd: S, other: &Self, low: f32, high: f32) {
+        let mut len = 0;
+        for start in (0..other.len).step_by(S::f32s::LEN) {
+            let lanes = other.lanes(simd, start);
+            len += self.write(len, lanes, lanes.scores.simd_gt(low) & lanes.scores.simd_le(high));
+        }
+        self.end_at(len);
+    }
+
+    /// Writes the kept lanes from `start` on, and returns how many they are.
+    #[inline(always)]
+    fn write<S: Simd>(&mut self, start: usize, lanes: Lanes<S>, kept: S::mask32s) -> usize {
+        let end = start + S::f32s::LEN;
+        compress(lanes.ids, kept).store_slice(&mut self.ids[start..end]);
+        compress(lanes.scores, kept).store_slice(&mut self.scores[start..end]);
+        compress(lanes.weights, kept).store_slice(&mut self.weights[start..end]);
+        kept.to_bitmask().count_ones() as usize
     }
 }

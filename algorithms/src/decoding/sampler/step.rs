@@ -5,7 +5,7 @@
 //! | Greedy, or top-k | One: the shortlist. All else happens to k tokens. |
 //! | Temperature alone | Two: the best score, then every weight. |
 //! | Min-p | Two: the best score, then the tokens near enough to it. |
-//! | Top-p | Three: the best score, the total weight, then the tokens that can be in the nucleus. |
+//! | Top-p | Three: the best score, a rough total weight, then the tokens likely to be in the nucleus. Seldom more. |
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
@@ -144,22 +144,19 @@ impl Step {
         curve: Curve,
     ) -> f64 {
         let (Self { pool, spare, .. }, Settings { top_p, min_p, .. }) = (self, settings);
-        let (floor, mass) = match kth {
-            Some(kth) => (kth.max(curve.floor(0.0)), None),
-            None if *top_p == 1.0 => (curve.floor(*min_p), None),
-            None => {
-                let (_, mass) = pool.weigh_row(simd, row, curve);
-                // Even n tokens lighter than this weigh less than top-p drops. The best weighs 1.
-                let negligible = ((1.0 - top_p) * mass / row.len() as f64).min(1.0);
-                (curve.floor(negligible.max(*min_p)), Some(mass))
+        let last = match kth {
+            None if *top_p < 1.0 && curve.is_finite() => {
+                nucleus::gather(simd, (pool, spare), row, settings, curve)
+            }
+            _ => {
+                let floor = kth.map_or(curve.floor(*min_p), |kth| kth.max(curve.floor(0.0)));
+                let target = top_p * pool.gather(simd, row, floor, curve);
+                match *top_p < 1.0 {
+                    true => nucleus::last_unranked(simd, (pool, spare), f32::INFINITY, target).0,
+                    false => Token { id: u32::MAX, score: floor },
+                }
             }
         };
-        let gathered = pool.gather(simd, row, floor, curve);
-        let mut last = Token { id: u32::MAX, score: floor };
-        if *top_p < 1.0 {
-            spare.copy_from(pool);
-            last = nucleus::last_unranked(simd, spare, top_p * mass.unwrap_or(gathered));
-        }
         let least = least_weight(settings);
         pool.retain(
             simd,

@@ -4,7 +4,7 @@ use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::scores::Scores;
+use super::scores::{Erase, Scores};
 use super::step::Step;
 use super::{Distribution, Logit, Sampler, Settings, random};
 
@@ -149,6 +149,30 @@ fn every_path_follows_the_rules_on_every_instruction_set() {
                 }
                 _ => check(step, &settings, &logits, mask, uniform),
             }
+        }
+    }
+}
+
+/// A rough total cannot place such a cut. The sample for the guess is fair in the first row, and in
+/// the others it holds all the heavy tokens or none.
+#[test]
+fn top_p_cuts_exactly_beside_the_edge_of_a_token() {
+    let random = &mut ChaCha8Rng::seed_from_u64(1);
+    for (level, lift) in levels().into_iter().flat_map(|l| [0.0, 9.0, -9.0].map(|lift| (l, lift))) {
+        let logit = |id| 6.0 * random.random::<f32>() + if id % 512 / 32 == 8 { lift } else { 0.0 };
+        let (logits, mut step) = (Vec::from_iter((0..6000).map(logit)), Step::new(level));
+        let mut with = |top_p| {
+            let (row, mut found) =
+                (Scores::new(f32::erase(&logits), None, &[]), Distribution::default());
+            step.distribution(row.unwrap(), &Settings::new().with_top_p(top_p), &mut found)
+                .unwrap();
+            found
+        };
+        let all = with(1.0);
+        for count in [1, 40, 300, 2000, 4000] {
+            let edge: f64 = all.probabilities()[..count].iter().sum();
+            assert_eq!(with(edge - 1e-11).ids(), &all.ids()[..count]);
+            assert_eq!(with(edge + 1e-11).ids(), &all.ids()[..count + 1]);
         }
     }
 }

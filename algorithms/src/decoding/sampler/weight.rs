@@ -23,6 +23,9 @@ pub(crate) const SERIES: [f32; 7] = {
     }
     series
 };
+/// A rough sum of weights is within this share of the true one. The two polynomials differ only in
+/// their roundings, by at most 1.2e-7, and three additions in f32 add 1.8e-7. This is twice the sum.
+pub(super) const DOUBT: f64 = 6e-7;
 /// The walk passes over this many weights at a time, until it nears its target.
 const STRIDE: usize = 128;
 
@@ -69,6 +72,47 @@ impl Curve {
             mass.add(weights);
         }
         mass.total()
+    }
+
+    /// Nearly the weights of `N` vectors, at half the cost. The best score must be finite.
+    ///
+    /// A weight is one long chain of operations, so each step is taken for all the vectors in turn.
+    #[inline(always)]
+    pub(super) fn rough_weights<S: Simd, const N: usize>(
+        self,
+        simd: S,
+        scores: &[f32],
+    ) -> [S::f32s; N] {
+        let (width, first) = (S::f32s::LEN, S::f32s::splat(simd, SERIES[0]));
+        let (mut rounded, mut fractions, mut powers) = ([first; N], [first; N], [first; N]);
+        for at in 0..N {
+            let scores = S::f32s::from_slice(simd, &scores[at * width..][..width]);
+            let exponent = ((scores - self.best) * self.scale).max(LEAST_EXPONENT);
+            rounded[at] = exponent + ROUNDER;
+            fractions[at] = exponent - (rounded[at] - ROUNDER);
+        }
+        for &coefficient in &SERIES[1..] {
+            for at in 0..N {
+                powers[at] = powers[at].mul_add(fractions[at], coefficient);
+            }
+        }
+        for at in 0..N {
+            powers[at] = S::f32s::from_bits(powers[at].to_bits() + (rounded[at].to_bits() << 23));
+        }
+        powers
+    }
+
+    /// Adds the rough weights of `scores`, which are whole groups of eight vectors.
+    #[inline(always)]
+    pub(super) fn weigh_roughly<S: Simd>(self, simd: S, scores: &[f32], mass: &mut Mass<S>) {
+        for group in scores.chunks_exact(8 * S::f32s::LEN) {
+            let [a, b, c, d, e, f, g, h] = self.rough_weights(simd, group);
+            mass.add(((a + b) + (c + d)) + ((e + f) + (g + h)));
+        }
+    }
+
+    pub(super) fn is_finite(self) -> bool {
+        self.best.is_finite()
     }
 
     /// A finite score that every token reaches whose weight is positive and at least `weight`.
@@ -126,4 +170,26 @@ pub(super) fn walk<S: Simd>(simd: S, weights: &[f32], target: f64) -> usize {
         }
     }
     weights.iter().rposition(|&weight| weight > 0.0).expect("the best token has a weight of 1")
+}
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::dispatch;
+
+    use super::*;
+
+    #[test]
+    fn a_rough_sum_is_within_its_doubt() {
+        let curve = Curve::new(0.0, 1.0);
+        for (name, level) in crate::simd::levels() {
+            for score in (0..20_000).map(|step| step as f32 * -1e-4) {
+                let (rough, exact) = dispatch!(level, simd => {
+                    let (scores, mut rough) = ([score; 128], Mass::new(simd));
+                    curve.weigh_roughly(simd, &scores, &mut rough);
+                    (rough.total(), curve.weigh(simd, &scores, &mut [0.0; 128]))
+                });
+                assert!((rough / exact - 1.0).abs() < DOUBT / 2.0, "{name} at {score}");
+            }
+        }
+    }
 }
