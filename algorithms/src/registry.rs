@@ -36,6 +36,7 @@ fn builtin_plugins() -> Vec<Arc<dyn Plugin>> {
         baseline::<lab::std_heap::StdHeap>(),
         baseline::<lab::std_select::StdSelect>(),
         baseline::<lab::std_sort::StdSort>(),
+        baseline::<lab::simd_filter::SimdFilter>(),
         Arc::new(Approx),
         #[cfg(feature = "cuda")]
         on_gpu::<cuda::auto::Auto>(),

@@ -1,4 +1,4 @@
-//! The adapter for the baselines: top-k as it is written with the standard library alone.
+//! The adapter for the baselines: top-k as it is written around the standard library's own parts.
 //!
 //! A baseline works on a typed slice, and shares only the order and the batching with the textbook
 //! algorithms. So the ratio of `heap` to `std-heap` shows what the row abstraction costs.

@@ -1,4 +1,4 @@
-//! The textbook algorithms and the standard-library baselines.
+//! The textbook algorithms and the baselines.
 
 pub(crate) mod binary_search;
 pub(crate) mod bitonic;
@@ -13,6 +13,7 @@ pub(crate) mod min_r;
 pub(crate) mod ninthers;
 pub(crate) mod quickselect;
 pub(crate) mod radix;
+pub(crate) mod simd_filter;
 pub(crate) mod sort;
 pub(crate) mod std_heap;
 pub(crate) mod std_select;

@@ -10,7 +10,14 @@ const FAMILIES: [(&str, &[&str]); 6] = [
     ("Heaps and queues", &["heap", "std-heap", "heapify", "loh", "min-r:heap", "warp-select"]),
     (
         "Partitioning",
-        &["quickselect", "std-select", "floyd-rivest", "ninthers", "median-of-medians"],
+        &[
+            "quickselect",
+            "std-select",
+            "floyd-rivest",
+            "ninthers",
+            "median-of-medians",
+            "simd-filter",
+        ],
     ),
     ("Narrowing a range of values", &["radix", "bucket", "binary-search"]),
     ("Sorting", &["sort", "std-sort", "bitonic"]),

@@ -43,7 +43,7 @@ const SHAPES: [&[Point]; 6] = [
 pub const RADIUS: f64 = 3.5;
 
 /// No two share both colour and marker, and no two of a family share either.
-const BUILT_IN: [(&str, Color, usize); 24] = [
+const BUILT_IN: [(&str, Color, usize); 25] = [
     ("auto", VERMILION, 0),
     ("block-maxima", ORANGE, 1),
     ("sampled-threshold", WINE, 2),
@@ -58,6 +58,7 @@ const BUILT_IN: [(&str, Color, usize); 24] = [
     ("floyd-rivest", ORANGE, 2),
     ("ninthers", SKY, 1),
     ("median-of-medians", PINK, 0),
+    ("simd-filter", BLUE, 5),
     ("radix", PINK, 5),
     ("bucket", INDIGO, 0),
     ("binary-search", OLIVE, 1),

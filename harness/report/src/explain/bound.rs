@@ -26,13 +26,18 @@ pub(super) const USUAL: [Terms; 7] = [LINEAR, HEAPIFY, HEAP, SORT, NETWORK, PASS
 pub(super) const ANSWER: &[Factor] = &[K];
 pub(super) const SORTED_ANSWER: &[Factor] = &[K, LgK];
 
+/// Whether a term grows faster than n while k is fixed.
+pub(super) fn outgrows_n(terms: Terms) -> bool {
+    terms.iter().any(|factors| matches!(factors, [N, N | LgN]))
+}
+
 /// The bound of a built-in CPU plugin. `k_is_small` says that k never exceeds n/2, below which
 /// `min-r:NAME` is just `NAME`.
 pub(super) fn of(algo: &str, k_is_small: bool) -> Option<Bound> {
     let algo = algo.strip_prefix("min-r:").filter(|_| k_is_small).unwrap_or(algo);
     let (text, terms) = match algo {
         "auto" | "block-maxima" | "sampled-threshold" | "loh" | "median-of-medians"
-        | "ninthers" | "std-select" => ("O(n)", LINEAR),
+        | "ninthers" | "std-select" | "simd-filter" => ("O(n)", LINEAR),
         "quickselect" | "floyd-rivest" => ("O(n) on average", LINEAR),
         "bucket" => ("O(n) on even keys", LINEAR),
         "radix" | "binary-search" => ("O(n) for one key width", LINEAR),
