@@ -94,6 +94,17 @@ fn a_history_follows_the_commits_and_marks_a_plugins_step_but_not_the_machines()
 }
 
 #[test]
+fn a_run_with_another_seed_has_its_own_point_in_a_history() {
+    let folder = Folder::new();
+    for (day, commit, seed) in [(1, "aaaa", "0"), (2, "aaaa", "7"), (3, "bbbb", "0")] {
+        let header = json!({"commit": commit, "started": day.to_string(), "seed": seed});
+        folder.made_up(&format!("r{day}"), header, &[("read", 1.0), ("heap", 2.0)], |_| ());
+    }
+    folder.ok("report r1 r2 r3 --out all");
+    assert_eq!(folder.columns("all/plots/history.csv", &["commit"]), ["aaaa", "aaaa (2)", "bbbb"]);
+}
+
+#[test]
 fn builds_of_a_users_plugin_are_commits_too() {
     let folder = Folder::new();
     for (day, hash, cost) in [(1, "ffffff00", 4.0), (2, "aaaaaa00", 2.0)] {

@@ -12,7 +12,7 @@ use super::change::{self, CELL_FEELS, Change, Interval, Outcome, PLUGIN_FEELS};
 use super::gate::Gate;
 use super::side::{Side, time};
 use crate::stats::notation::count;
-use crate::stats::{RankingGroup, fall_in_recall};
+use crate::stats::{RankingGroup, fall_in_recall, has_enough};
 
 /// The chance that noise alone makes a loss of any plugin's mean, and of any single cell. A cell
 /// gets less, since a disturbance that lasts one problem has the heavier tail.
@@ -175,6 +175,12 @@ impl Plugin<'_> {
 impl<'a> Pair<'a> {
     pub(super) fn axes(&self) -> &'a Axes {
         &self.cells[1].axes
+    }
+
+    /// Whether its times rest on too few passes or rounds for an interval to be shown. The interval
+    /// still gives the verdict, as a report's replicates still find ties.
+    pub(super) fn lacks_samples(&self) -> bool {
+        self.change.is_some() && !self.cells.into_iter().all(has_enough)
     }
 
     /// B's measure over A's, with nothing divided out.

@@ -5,6 +5,7 @@ use topk_results::Header;
 
 use super::comparison::{Comparison, Pair};
 use crate::pivot::CountedBy;
+use crate::stats::FEWEST_FOR_INTERVAL;
 use crate::stats::notation::{count, printable};
 
 pub(super) fn all(comparison: &Comparison) -> Vec<String> {
@@ -54,6 +55,13 @@ pub(super) fn all(comparison: &Comparison) -> Vec<String> {
     tell(
         &|pair| pair.change.is_some() && a.floor(pair.axes()).and(b.floor(pair.axes())).is_none(),
         "could not be corrected for drift, for want of a floor",
+    );
+    tell(
+        &|pair| pair.lacks_samples(),
+        &format!(
+            "had under {FEWEST_FOR_INTERVAL} passes, or rounds in a run of one pass. That gives no \
+             interval, and a verdict that rests mostly on assumed noise"
+        ),
     );
     for (label, side) in [("A", a), ("B", b)] {
         notes.extend(side.missing.map(|missing| format!("{label} is incomplete: {missing}.")));

@@ -123,7 +123,8 @@ impl Comparison<'_> {
         let multiple =
             |mean: Option<Interval>| mean.map(|m| self.multiple(m.ratio)).unwrap_or_default();
         let mut row = vec![printable(&name), verdict, multiple(plugin.mean)];
-        row.extend(self.gate.counter.is_none().then(|| plugin.mean.map(ends).unwrap_or_default()));
+        let shown = plugin.mean.filter(|_| !plugin.lacks_samples());
+        row.extend(self.gate.counter.is_none().then(|| shown.map(ends).unwrap_or_default()));
         row.push(plugin.measured().to_string());
         row.extend(self.shows_plain_ratios().then(|| multiple(plain_mean(&plugin.pairs))));
         row
@@ -137,11 +138,12 @@ impl Comparison<'_> {
             let [judged, plain] = [interval.ratio, plain].map(|ratio| self.multiple(ratio));
             line += &match self.gate.counter {
                 Some(_) => format!(", {plain}"),
-                None if self.shows_plain_ratios() => {
-                    format!(", {plain}; by pace {judged} ({})", ends(interval))
-                }
-                None => format!(", {judged} ({})", ends(interval)),
+                None if self.shows_plain_ratios() => format!(", {plain}; by pace {judged}"),
+                None => format!(", {judged}"),
             };
+            if self.gate.counter.is_none() && !pair.lacks_samples() {
+                line += &format!(" ({})", ends(interval));
+            }
         }
         line
     }
@@ -167,7 +169,11 @@ impl Comparison<'_> {
                 "problems": plugin.measured(),
                 "plain_ratio": plain_mean(&plugin.pairs).map(|mean| mean.ratio),
             });
-            merged([json!(plugin.contender), own, interval_json(plugin.mean)])
+            merged([
+                json!(plugin.contender),
+                own,
+                interval_json(plugin.mean, plugin.lacks_samples()),
+            ])
         });
         let cells = self.pairs().map(|pair| {
             let [a, b] = pair.cells.map(state_json);
@@ -176,7 +182,7 @@ impl Comparison<'_> {
                 json!(pair.cells[1].contender),
                 json!(pair.axes()),
                 own,
-                interval_json(pair.interval),
+                interval_json(pair.interval, pair.lacks_samples()),
             ])
         });
         let [only_a, only_b] = self.alone.each_ref().map(|cells| {
@@ -232,6 +238,10 @@ impl Plugin<'_> {
     fn measured(&self) -> usize {
         self.pairs.iter().filter(|pair| pair.interval.is_some()).count()
     }
+
+    fn lacks_samples(&self) -> bool {
+        self.pairs.iter().any(Pair::lacks_samples)
+    }
 }
 
 fn ends(Interval { low, high, .. }: Interval) -> String {
@@ -263,8 +273,11 @@ fn state_json(gate: Gate, cell: &Cell) -> Value {
     })
 }
 
-fn interval_json(interval: Option<Interval>) -> Value {
-    interval.map_or_else(|| json!({"ratio": null, "low": null, "high": null}), |known| json!(known))
+fn interval_json(interval: Option<Interval>, lacks_samples: bool) -> Value {
+    match interval {
+        Some(shown) if !lacks_samples => json!(shown),
+        _ => json!({"ratio": interval.map(|known| known.ratio), "low": null, "high": null}),
+    }
 }
 
 fn merged<const N: usize>(objects: [Value; N]) -> Value {

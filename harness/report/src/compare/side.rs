@@ -8,7 +8,7 @@ use topk_results::text::{printable, unknown};
 use topk_results::{Axes, Cell, Contender, Shard, Status, StoredRun};
 
 use super::results::Results;
-use crate::stats::{is_emulated, median};
+use crate::stats::{is_emulated, time_of};
 
 pub struct Side<'a> {
     /// As the user gave it.
@@ -62,10 +62,10 @@ impl<'a> Side<'a> {
     }
 }
 
-/// The median time, as it was measured.
+/// The time that a report gives, with no drift divided out.
 pub(super) fn time(cell: &Cell) -> Option<f64> {
     let is_timed = cell.status == Status::Ok && !is_emulated(&cell.axes);
-    median(cell.samples_ns.iter().copied()).filter(|_| is_timed)
+    time_of(cell).filter(|_| is_timed)
 }
 
 fn choose<'a>(run: &'a StoredRun, wanted: &str) -> Result<&'a Contender> {

@@ -159,6 +159,28 @@ fn two_settings_of_one_run_are_paired_by_round() {
 }
 
 #[test]
+fn a_time_weighs_each_pass_alike_and_under_five_passes_give_no_interval() {
+    let in_passes = |passes: Vec<usize>, scale: f64| {
+        let samples = passes.iter().map(|&pass| scale * if pass == 0 { 1.0 } else { 1.01 });
+        let cell = timed("p", 1, &Vec::from_iter(samples));
+        run(vec![Cell { passes, ..cell }])
+    };
+    let against_twice = |passes: &[usize]| {
+        let [a, b] = [1.0, 2.0].map(|scale| in_passes(passes.to_vec(), scale));
+        gated(&a, &b, Gate::default()).unwrap()
+    };
+    let (json, text) = against_twice(&[0, 0, 0, 0, 0, 1]);
+    assert_near(json["cells"][0]["a"]["median_ns"].as_f64().unwrap(), 1.01f64.sqrt());
+    for own in [&json["plugins"][0], &json["cells"][0]] {
+        assert_near(own["ratio"].as_f64().unwrap(), 2.0);
+        assert!(own["verdict"] == "loss" && own["low"].is_null() && own["high"].is_null(), "{own}");
+    }
+    assert!(text.contains("1 cell had under 5 passes") && !text.contains(" – "), "{text}");
+    let (json, text) = against_twice(&[0, 1, 2, 3, 4]);
+    assert!(json["cells"][0]["low"].is_number() && text.matches(" – ").count() == 2, "{text}");
+}
+
+#[test]
 fn a_gate_does_not_pass_on_cells_that_are_missing() {
     let fails = |a: &StoredRun, b: &StoredRun, plugin, shared| {
         let [a, b] = [a, b].map(|run| Results::from(run.clone()));

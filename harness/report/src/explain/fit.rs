@@ -12,9 +12,10 @@ use super::term::{Point, Term};
 use crate::stats::Reading;
 use crate::stats::notation::digits;
 
-/// A fit has this many more points than terms, so that it can be seen to fail.
-const SPARE_POINTS: usize = 2;
-pub(super) const FEWEST_POINTS: usize = SPARE_POINTS + 2;
+/// A fit has this many points for each term, so that it can be seen to fail.
+const POINTS_PER_TERM: usize = 2;
+/// A fit needs this many sizes of n, or of k at one n, or else a grid with one fewer of each.
+const FEWEST_SIZES: usize = 4;
 /// A further term has to cut the error to this share, and by [`LEAST_GAIN`], or it may fit only noise.
 const WORTH_A_TERM: f64 = 0.7;
 const LEAST_GAIN: f64 = 0.02;
@@ -60,14 +61,18 @@ impl Fit {
         bound: Option<Bound>,
         sorted: bool,
     ) -> Option<Self> {
-        if points.len() < FEWEST_POINTS {
+        let sizes_of_k = points.iter().map(|point| point.n).counts();
+        let (sizes_of_n, most_of_k) = (sizes_of_k.len(), sizes_of_k.into_values().max()?);
+        if sizes_of_n.max(most_of_k) < FEWEST_SIZES && points.len() < (FEWEST_SIZES - 1).pow(2) {
             return None;
         }
         let with = |terms: Terms| Sum::best(&candidates(terms, sorted, points), points);
         let mut sum = with(bound.map_or(bound::USUAL[0], |bound| bound.terms))?;
         let mut is_first_choice = true;
         if sum.error > FAIR_ERROR {
-            let others = bound::USUAL.into_iter().filter_map(with);
+            // Some sum of n and n² passes through any two sizes.
+            let is_shown = |terms: &Terms| sizes_of_n > 2 || !bound::outgrows_n(terms);
+            let others = bound::USUAL.into_iter().filter(is_shown).filter_map(with);
             let other =
                 others.reduce(|best, other| if other.beats(&best) { other } else { best })?;
             if other.error < sum.error / 2.0 || (bound.is_none() && other.beats(&sum)) {
@@ -121,7 +126,7 @@ impl Sum {
             // Terms that are proportional on these points fit alike, and the earlier one stays.
             sums.reduce(|best, sum| if sum.error < best.error - 1e-3 { sum } else { best })
         };
-        let sums = (1..=terms.len().min(points.len() - SPARE_POINTS)).filter_map(of_size);
+        let sums = (1..=terms.len().min(points.len() / POINTS_PER_TERM)).filter_map(of_size);
         sums.reduce(|best, longer| if longer.beats(&best) { longer } else { best })
     }
 

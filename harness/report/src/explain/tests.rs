@@ -200,6 +200,22 @@ fn a_fit_claims_no_more_than_its_sweep_shows() {
 }
 
 #[test]
+fn a_small_grid_has_no_fit_and_two_sizes_of_n_show_no_growth() {
+    let costs: [(&str, Cost); 1] = [("radix", |n, _| if n < 5e3 { n } else { 6.0 * n })];
+    let fitted = |ns: &[usize], ks: &[usize]| {
+        let grid = Vec::from_iter(ns.iter().flat_map(|&n| ks.iter().map(move |&k| (n, k))));
+        data(&built_in(swept(&grid, &costs, 0.01)))["sweeps"][0]["costs"][0]["fits"][0].clone()
+    };
+    let (ns, ks) = ([1000, 10_000, 100_000], [1, 4, 16, 64]);
+    for (of_n, of_k) in [(2, 2), (2, 3), (3, 2)] {
+        assert_eq!(fitted(&ns[..of_n], &ks[..of_k]), Value::Null);
+    }
+    assert_eq!(fitted(&ns, &ks[..3])["problems"], 9);
+    let fit = fitted(&ns[..2], &ks);
+    assert!(fit["error"].as_f64().unwrap() > 0.1 && !fit.to_string().contains('²'), "{fit}");
+}
+
+#[test]
 fn a_crossover_is_where_the_costs_meet_and_noise_widens_its_interval() {
     let costs: [(&str, Cost); 3] =
         [("a", |n, _| n), ("b", |n, _| 100.0 * n.sqrt()), ("twin", |n, _| 1.01 * n)];

@@ -23,14 +23,16 @@ type Commit<'a> = (&'a Study<'a>, Origin);
 /// A contender's time on each problem, at each commit that has any.
 type Times<'a> = BTreeMap<usize, BTreeMap<&'a Axes, &'a Estimate>>;
 
-/// A figure for each machine and ranking group that was timed at two or more commits.
+/// A figure for each machine and ranking group that was timed at two or more commits. A commit that
+/// was timed again, say with another seed, has a point for each time.
 pub fn histories(studies: &[&Study]) -> Vec<Figure> {
     let mut machines: BTreeMap<_, Vec<Commit>> = BTreeMap::new();
-    for commit in origins(studies).into_iter().filter(|(_, origin)| !origin.is_repeat) {
+    for commit in origins(studies) {
         machines.entry(commit.1.machine.clone()).or_default().push(commit);
     }
     let mut figures = Vec::new();
-    for all in machines.values().filter(|commits| commits.len() > 1) {
+    let changes = |all: &&Vec<Commit>| all[1..].iter().any(|(_, origin)| !origin.is_repeat);
+    for all in machines.values().filter(changes) {
         let commits = &all[all.len().saturating_sub(MOST_COMMITS)..];
         let groups: BTreeSet<_> = commits.iter().flat_map(|(study, _)| study.groups()).collect();
         figures.extend(groups.iter().filter_map(|group| figure(commits, group, all.len())));
@@ -91,6 +93,10 @@ fn figure(commits: &[Commit], group: &RankingGroup, of_all: usize) -> Option<Fig
         .to_owned();
     if is_cut {
         caption += &format!(" At most {MOST_PLUGINS} plugins are shown.");
+    }
+    if commits.iter().any(|(_, origin)| origin.is_repeat) {
+        caption +=
+            " A number in brackets marks the same commit timed again, say with another seed.";
     }
     let which =
         if of_all > commits.len() { format!("The last {MOST_COMMITS} of ") } else { String::new() };

@@ -235,3 +235,11 @@ fn stored_figures_are_redrawn_at_their_size_with_exactly_their_points() {
     assert!(!dir.path().join("plots/a_b.pdf").exists());
     assert_eq!(fs::read_dir(dir.path().join("tables")).unwrap().count(), 0);
 }
+
+#[test]
+fn times_that_lie_far_apart_each_have_their_own_unit() {
+    let table = |most| markdown(run(vec![timed("a", 1, &[50.0]), timed("a", 2, &[most])]), "");
+    let (near, far) = (table(2e4), table(2e9));
+    ["Time per call (ns)", "| 50.0 |", "| 20000 |"].iter().for_each(|part| assert_has(&near, part));
+    ["Time per call\n", "| 50.0 ns |", "| 2.00 s |"].iter().for_each(|part| assert_has(&far, part));
+}

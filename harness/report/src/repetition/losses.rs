@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use topk_results::{Cell, Status, StoredRun};
 
 use crate::stats::notation::{self, printable, recall};
-use crate::stats::{fall_in_recall, median};
+use crate::stats::{fall_in_recall, time_of};
 
 /// A slower machine explains a time-out, unless the limit is this many times the stored time.
 const MOST_SLOWDOWN: f64 = 10.0;
@@ -38,7 +38,7 @@ fn loss(old: &Cell, new: Option<&Cell>) -> Option<String> {
         let [before, after] = fall_in_recall(old, new)?.map(recall);
         return Some(format!("has a recall of {after}, where it had {before}"));
     }
-    let times = new.timeout_ns.zip(median(old.samples_ns.iter().copied()));
+    let times = new.timeout_ns.zip(time_of(old));
     let is_only_slower = times.is_some_and(|(limit, time)| limit < MOST_SLOWDOWN * time);
     (!is_only_slower).then(|| format!("is now {}", new.status))
 }
@@ -62,5 +62,12 @@ mod tests {
         let lost = Losses::between(&stored, &repeated).lost;
         let ends: Vec<_> = lost.iter().map(|text| text.split_once("normal ").unwrap().1).collect();
         assert_eq!(ends, ["is now timeout", "is now unsupported", "is now skipped", "was not run"]);
+    }
+
+    #[test]
+    fn the_stored_time_weighs_each_pass_alike() {
+        let old = Cell { passes: vec![0, 0, 0, 1], ..timed("a", 1, &[1.0, 1.0, 1.0, 100.0]) };
+        let new = Cell { timeout_ns: Some(50.0), ..untimed("a", 1, Status::Timeout) };
+        assert_eq!(loss(&old, Some(&new)), None);
     }
 }

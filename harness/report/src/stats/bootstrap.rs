@@ -17,7 +17,7 @@ use super::estimate::{Estimate, REPLICATES};
 
 /// An interval needs this many passes, or rounds in a run of one pass. Even the whole range of five
 /// samples misses their median one time in 16.
-const FEWEST_FOR_INTERVAL: usize = 5;
+pub(crate) const FEWEST_FOR_INTERVAL: usize = 5;
 
 type Weighted<'a> = iter::Copied<std::slice::Iter<'a, (f64, u32)>>;
 
@@ -145,7 +145,8 @@ fn widening(passes: usize) -> f64 {
     student_over_normal * (passes as f64 / v).sqrt()
 }
 
-fn has_enough(cell: &Cell) -> bool {
+/// Whether a cell has the passes or rounds that an interval needs.
+pub(crate) fn has_enough(cell: &Cell) -> bool {
     let unit = |sample: &Sample| if cell.passes.is_empty() { sample.round } else { sample.pass };
     samples(cell).unique_by(unit).count() >= FEWEST_FOR_INTERVAL
 }

@@ -17,6 +17,7 @@ mod study;
 pub(crate) mod synthetic;
 mod ties;
 
+pub(crate) use bootstrap::{FEWEST_FOR_INTERVAL, has_enough};
 pub use bootstrap::{by_round, median, time_of};
 pub use comparisons::comparisons_in_theory;
 pub(crate) use comparisons::counted_comparisons;

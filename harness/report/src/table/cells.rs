@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::csv::Csv;
-use super::declared::number;
+use super::declared::with_own_unit;
 use super::model::{Field, Table};
 use super::warnings::Warnings;
 use crate::exhibit::Measure;
 use crate::pivot::{CountedBy, axes_of};
-use crate::stats::notation::{self, time_unit};
+use crate::stats::notation;
 use crate::stats::{Ranking, Study};
 
 /// So that each table fits a page.
@@ -65,11 +65,7 @@ pub fn times(study: &Study, rankings: &[Ranking]) -> Vec<Table> {
                 let field = |plugin: &usize| {
                     let text = cell(problem.axes, *plugin).map(|cell| {
                         match study.read(&Measure::Time, cell, None) {
-                            Ok(time) => {
-                                let time = time.reading();
-                                let (unit, length) = time_unit(time.mid);
-                                format!("{} {unit}", number(time, length, &Measure::Time, false))
-                            }
+                            Ok(time) => with_own_unit(time.reading(), false),
                             Err(why) => why,
                         }
                     });

@@ -12,11 +12,13 @@ use super::warnings::Warnings;
 use crate::exhibit::label::unmarked;
 use crate::exhibit::{Exhibit, Measure, TableForm};
 use crate::pivot::{CountedBy, Pivot, Source};
-use crate::stats::notation::{digits, recall};
+use crate::stats::notation::{digits, recall, time_unit};
 use crate::stats::{Bound, Reading};
 
 /// Rows times columns. A table can be far larger than the cells in it.
 const MOST_FIELDS: usize = 100_000;
+/// Times share the unit of the least, unless that would make one of them this long a number.
+const LONGEST: f64 = 1e5;
 
 /// Refuses a table that would be too large, whatever the times of its cells turn out to be.
 pub fn check(table: &Exhibit<TableForm>, pivot: &Pivot) -> Result<()> {
@@ -39,8 +41,16 @@ pub fn fill(declared: &Exhibit<TableForm>, source: &Source) -> Result<Table> {
         source.counted_by(measure, &entries).map_err(|e| query.mistake("measure", e))?;
     let quantities = entries.iter().map(|entry| source.read(measure, entry)).collect_vec();
     let positive = quantities.iter().flatten().map(|it| it.reading().mid).filter(|&mid| mid > 0.0);
-    let least = positive.reduce(f64::min).unwrap_or(0.0);
-    let (heading, unit) = measure.heading(query, &pivot, None, least, counted_by.as_ref());
+    let (least, most) = positive.minmax().into_option().unwrap_or_default();
+    let (mut heading, unit) = measure.heading(query, &pivot, None, least, counted_by.as_ref());
+    let has_own_units = matches!(measure, Measure::Time | Measure::P99) && most / unit >= LONGEST;
+    if has_own_units {
+        heading = heading.replace(&format!(" ({})", time_unit(least).0), "");
+    }
+    let text_of = |reading| match has_own_units {
+        true => with_own_unit(reading, form.intervals),
+        false => number(reading, unit, measure, form.intervals),
+    };
 
     let leading = rows.axes.len();
     let mut table = Table {
@@ -66,7 +76,7 @@ pub fn fill(declared: &Exhibit<TableForm>, source: &Source) -> Result<Table> {
         let (row, column) = (entry.place[1], leading + entry.place[0]);
         let reading = quantity.as_ref().map(|quantity| quantity.reading());
         let text = match reading {
-            Ok(reading) => number(reading, unit, measure, form.intervals),
+            Ok(reading) => text_of(reading),
             Err(why) if why == "unsupported" => "–".to_owned(),
             Err(why) => why.clone(),
         };
@@ -91,7 +101,7 @@ pub fn fill(declared: &Exhibit<TableForm>, source: &Source) -> Result<Table> {
         table.push(vec![String::new(); table.columns.len()]);
         (table.rows[row][0].text, table.ends_with_mean) = (mean::LABEL.to_owned(), true);
         for (column, mean) in means {
-            table.rows[row][column].text = number(mean, unit, measure, form.intervals);
+            table.rows[row][column].text = text_of(mean);
             let own = doubts.iter().filter(|(place, _)| place.1 == column);
             let caveats = own.flat_map(|(_, caveats)| caveats.clone()).collect_vec();
             table.data.row().set("mean_of", unmarked(&table.columns[column]));
@@ -140,8 +150,14 @@ fn fastest(source: &Source, pivot: &Pivot) -> HashSet<usize> {
     fastest
 }
 
+/// A time, with the unit that suits it.
+pub(super) fn with_own_unit(time: Reading, interval: bool) -> String {
+    let (unit, length) = time_unit(time.mid);
+    format!("{} {unit}", number(time, length, &Measure::Time, interval))
+}
+
 /// A reading in units of `unit`, in the format that suits its measure.
-pub(super) fn number(reading: Reading, unit: f64, measure: &Measure, interval: bool) -> String {
+fn number(reading: Reading, unit: f64, measure: &Measure, interval: bool) -> String {
     let counted = matches!(measure, Measure::Counter(_));
     let text = |number: f64| match number / unit {
         share if measure.unit() == Some(Unit::Share) => recall(share),

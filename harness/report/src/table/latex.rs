@@ -35,7 +35,7 @@ impl Table {
         let floats = pages.enumerate().map(|(place, parts)| {
             let (name, flush) = (&self.name, place > 0 && place % MOST_FLOATS == 0);
             let title = match place {
-                0 => format!("\\caption{{{} {}}}\n\\label{{tab:{name}}}", escape(&caption.0), escape(&self.note)),
+                0 => format!("\\caption{{{} {}}}\n\\label{{tab:{name}}}", escape(&as_sentence(&caption.0)), escape(&self.note)),
                 _ => format!("{{\\small\\tablename~\\ref{{tab:{name}}}, continued.\\par}}"),
             };
             let flush = if flush { "\\clearpage\n" } else { "" };
@@ -108,4 +108,12 @@ impl Table {
     fn align(&self, column: usize) -> char {
         if self.is_text(column) { 'l' } else { 'r' }
     }
+}
+
+/// The note follows a caption in one paragraph, so the caption has to end.
+fn as_sentence(caption: &str) -> String {
+    let caption = caption.trim_end();
+    let words = caption.trim_end_matches([')', '"', '\'', '”', '’']);
+    let has_ended = words.is_empty() || words.ends_with(['.', '!', '?', ':', '。']);
+    if has_ended { caption.to_owned() } else { format!("{caption}.") }
 }

@@ -37,6 +37,15 @@ fn names_stay_text_in_latex() {
 }
 
 #[test]
+fn a_caption_ends_before_its_note_begins() {
+    for (caption, expected) in [("Times", "Times."), ("Times.", "Times."), ("Why? ", "Why?")] {
+        let table = Table { caption: Some(model::Caption(caption.into())), ..naming("a") };
+        let text = table.with_note("Key.").latex();
+        assert!(text.contains(&format!("\\caption{{{expected} Key.}}")), "{text}");
+    }
+}
+
+#[test]
 fn names_stay_text_in_markdown() {
     let table =
         Table { caption: Some(model::Caption("1. # a".into())), ..naming(r"a\|<b>*[c](d)") };
