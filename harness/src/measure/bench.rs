@@ -4,10 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use indexmap::IndexMap;
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
-use topk_lab::Error;
+use topk_lab::{Error, simd};
 use topk_report::stats::median;
 use topk_results::{Axes, Cell, Contender, Device, FLOOR, Status};
 use xxhash_rust::xxh3::xxh3_64;
@@ -17,6 +16,7 @@ use super::counters::Counting;
 use super::pace::Pace;
 use super::pending::{Habit, PendingCell};
 use super::turns::Turns;
+use super::underway::Underway;
 use super::workload::Workload;
 use super::{comparisons, ring};
 use crate::buffers::{Layout, Ragged};
@@ -50,13 +50,8 @@ pub(crate) struct Bench<'a> {
     rng: ChaCha8Rng,
 }
 
-/// How many passes a problem gets. The emulator times nothing, and needs only one.
-pub(crate) fn passes_of(axes: &Axes, pass: &Pass) -> usize {
-    if axes.device == Device::Emulated.name() { 1 } else { pass.of }
-}
-
 /// A contender, after what it has from earlier passes.
-pub(crate) type Due<'a> = (Option<&'a Cell>, Contender);
+type Due<'a> = (Option<&'a Cell>, Contender);
 
 impl<'a> Bench<'a> {
     pub(crate) fn new(catalog: &'a Catalog, suite: &Suite) -> Self {
@@ -79,43 +74,33 @@ impl<'a> Bench<'a> {
         }
     }
 
-    /// Takes one problem through all its passes. There is a cell for each contender, in the same
-    /// order. `progress` hears the share that is done.
-    pub(crate) fn measure(
-        &mut self,
-        axes: &Axes,
-        contenders: &[Contender],
-        progress: &dyn Fn(f64),
-    ) -> Result<Vec<Cell>> {
-        let (mut cells, mut rounds) = (IndexMap::<Contender, Cell>::new(), 0);
-        for pass in self.passes.clone().iter().filter(|pass| pass.number < passes_of(axes, pass)) {
-            let due = contenders.iter().map(|own| (cells.get(own), own.clone()));
-            let due = due.filter(|(cell, _)| cell.is_none_or(|cell| cell.lacks_pass(pass.number)));
-            let progress = |share| progress((pass.number as f64 + share) / pass.of as f64);
-            for cell in self.measure_pass(axes, &Vec::from_iter(due), pass, &progress)? {
-                match cells.get_mut(&cell.contender) {
-                    Some(earlier) => earlier.add_pass(cell),
-                    None => drop(cells.insert(cell.contender.clone(), cell)),
-                }
-            }
-            rounds = pass.rounds.end;
+    /// Takes one problem through all its passes. There is a cell for each contender, in the same order.
+    pub(crate) fn measure(&mut self, axes: &Axes, contenders: &[Contender]) -> Result<Vec<Cell>> {
+        let mut problem = Underway::new(axes, contenders);
+        for pass in &self.passes.clone() {
+            problem.add(self.measure_pass(&problem, problem.due(pass), pass, &|_| ())?);
         }
-        Ok(cells.into_values().map(|cell| cell.finished(rounds)).collect())
+        Ok(problem.finish(&self.passes).collect())
     }
 
-    /// One pass over one problem. Its cells hold that pass alone.
+    /// One pass of some contenders over one problem. Its cells hold that pass alone. `progress` hears
+    /// the share that is done.
     pub(crate) fn measure_pass(
         &mut self,
-        axes: &Axes,
-        due: &[Due],
+        problem: &Underway,
+        due: Vec<Contender>,
         pass: &Pass,
         progress: &dyn Fn(f64),
     ) -> Result<Vec<Cell>> {
+        if due.is_empty() {
+            return Ok(Vec::new());
+        }
         if std::mem::replace(&mut self.started_for, pass.number) != pass.number {
             self.pool.clear(Device::Cpu, None);
             self.pool.clear(Device::Cuda, None);
         }
-        let mut cells = self.set_up_and_time(axes, due, pass, progress)?;
+        let due = Vec::from_iter(due.into_iter().map(|own| (problem.cell(&own), own)));
+        let mut cells = self.set_up_and_time(problem.axes, &due, pass, progress)?;
         for cell in &mut cells {
             cell.pass = Some(pass.number);
             cell.passes = vec![pass.number; if pass.of > 1 { cell.samples_ns.len() } else { 0 }];
@@ -228,6 +213,14 @@ impl<'a> Bench<'a> {
             && origin != Origin::Task
         {
             pending.retire(Status::Unsupported, "only built-in plugins can be held to --simd");
+        }
+        // `auto` has a parameter of this name, which overrides the axis that its cell would show.
+        let held = Some(&axes.simd).filter(|_| layout.site.simd != 0 && info.is_builtin());
+        if let Some((own, held)) = contender.params.get("simd").zip(held)
+            && ![simd::NAMES[0], held].contains(&own.as_str())
+        {
+            let reason = format!("its parameter simd={own} contradicts --simd {held}");
+            pending.retire(Status::Unsupported, reason);
         }
         match info.admit(&ragged.problem(layout.problem(contender), 0)) {
             Ok(problem) => {

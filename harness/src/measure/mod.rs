@@ -13,11 +13,13 @@ mod rounds;
 #[cfg(all(test, feature = "emulator"))]
 mod tests;
 mod turns;
+mod underway;
 mod workload;
 mod yardstick;
 
-pub(crate) use bench::{Bench, passes_of};
+pub(crate) use bench::Bench;
 pub(crate) use counters::check_counters;
 pub(crate) use instance::{draw, instance};
 pub(crate) use pace::{Pace, clock_ns};
 pub(crate) use ring::RING_ELEMENTS;
+pub(crate) use underway::Underway;

@@ -125,7 +125,7 @@ fn measure(problems: &[Axes], contenders: &[Contender]) -> Vec<Cell> {
     let (catalog, suite) =
         (catalog(), Suite { rounds: 3, budget: 0.02, ..Suite::new("test", Vec::new()) });
     let mut bench = Bench::new(&catalog, &suite);
-    problems.iter().flat_map(|axes| bench.measure(axes, contenders, &|_| {}).unwrap()).collect()
+    problems.iter().flat_map(|axes| bench.measure(axes, contenders).unwrap()).collect()
 }
 
 fn on_cuda(n: usize) -> Axes {
@@ -166,9 +166,10 @@ fn a_graph_is_timed_and_what_escapes_its_capture_is_not() {
             "waits-on-short-rows" if cell.axes.n < 100 => (Status::Unsupported, "CUDA graph"),
             _ => (Status::Ok, ""),
         };
+        // On short rows both plugins are out after one pass, and the floor does not go on alone.
         assert_eq!(
             (&cell.status, cell.samples_ns.len() >= 3),
-            (&status, reason.is_empty()),
+            (&status, reason.is_empty() && cell.axes.n > 100),
             "{cell:?}"
         );
         assert!(cell.reason.unwrap_or_default().contains(reason));

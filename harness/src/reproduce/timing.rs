@@ -37,7 +37,7 @@ pub(super) fn figures(claim: &Claim, catalog: &Catalog) -> Result<Figures> {
         let (pair, mut ratios) = (check.contenders().cloned().collect_vec(), Vec::new());
         for point in &check.points {
             let axes = axes(check, point)?;
-            let cells = bench.measure(&axes, &pair, &|_| ())?;
+            let cells = bench.measure(&axes, &pair)?;
             if let Some(cell) = cells.iter().find(|cell| cell.status != Status::Ok) {
                 let reason = cell.reason.as_deref().unwrap_or_default();
                 let why = format!("{}: {} on {axes}: {reason}", cell.status, cell.contender);

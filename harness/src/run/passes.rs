@@ -4,47 +4,18 @@
 use std::env;
 
 use anyhow::Result;
-use indexmap::IndexMap;
 use itertools::Itertools;
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 use topk_results::text::printable;
-use topk_results::{Axes, Cell, Contender};
+use topk_results::{Axes, Cell};
 
 use super::timeouts::Timeouts;
 use crate::catalog::Catalog;
-use crate::measure::{Bench, passes_of};
+use crate::measure::{Bench, Underway};
 use crate::suite::{Pass, Plan, Suite};
 use crate::terminal::Progress;
-
-/// A problem, with what each of its contenders has so far.
-struct Underway<'a> {
-    axes: &'a Axes,
-    contenders: &'a [Contender],
-    cells: IndexMap<Contender, Cell>,
-}
-
-impl Underway<'_> {
-    /// The contenders that still have to take `pass`, given those that they have taken.
-    fn due(&self, pass: &Pass) -> Vec<Contender> {
-        let is_due = |contender: &&Contender| {
-            self.cells.get(*contender).is_none_or(|cell| cell.lacks_pass(pass.number))
-        };
-        let has_pass = pass.number < passes_of(self.axes, pass);
-        let due = self.contenders.iter().filter(|_| has_pass).filter(is_due).cloned().collect_vec();
-        // Once every plugin is out, the floor has nothing to be set beside.
-        let is_alone = self.contenders.len() > 1 && due.iter().all(Contender::is_floor);
-        if is_alone && pass.number > 0 { Vec::new() } else { due }
-    }
-
-    fn add(&mut self, cell: Cell) {
-        match self.cells.get_mut(&cell.contender) {
-            Some(earlier) => earlier.add_pass(cell),
-            None => drop(self.cells.insert(cell.contender.clone(), cell)),
-        }
-    }
-}
 
 /// Times what `stored` lacks of the plan, and returns every cell, by the plan's order of problems. `store`
 /// gets the cells of each pass over a problem, as soon as it is done.
@@ -57,9 +28,9 @@ pub(super) fn time_plan(
 ) -> Result<Vec<Cell>> {
     let mut by_problem = stored.iter().into_group_map_by(|cell| &cell.axes);
     let problems = plan.iter().map(|(axes, contenders)| {
-        let cells = by_problem.remove(axes).into_iter().flatten();
-        let cells = cells.map(|cell| (cell.contender.clone(), cell.clone())).collect();
-        Underway { axes, contenders, cells }
+        let mut problem = Underway::new(axes, contenders);
+        problem.add(by_problem.remove(axes).into_iter().flatten().cloned());
+        problem
     });
     let (mut problems, passes) = (problems.collect_vec(), suite.all_passes());
     let works = |pass| problems.iter().map(|problem| work(suite, problem, pass)).collect_vec();
@@ -80,9 +51,8 @@ pub(super) fn time_plan(
             progress.describe(format!("{which} {axes}"));
             let (due, spared) =
                 if pass.number == 0 { timeouts.spare(axes, &due) } else { (due, Vec::new()) };
-            let due = due.into_iter().map(|own| (problem.cells.get(&own), own)).collect_vec();
             let reach = |share: f64| progress.reach((done + share * work) / total);
-            let mut cells = bench.measure_pass(axes, &due, pass, &reach)?;
+            let mut cells = bench.measure_pass(problem, due, pass, &reach)?;
             cells.extend(spared.into_iter().map(|cell| Cell { pass: Some(0), ..cell }));
             cells.iter_mut().filter_map(|cell| cell.reason.as_mut()).for_each(hide_folders);
             done += work;
@@ -93,13 +63,13 @@ pub(super) fn time_plan(
             }
             timeouts.learn(&cells);
             store(&cells)?;
-            cells.into_iter().for_each(|cell| problem.add(cell));
+            problem.add(cells);
         }
     }
     let rounds = passes.last().map_or(0, |last| last.rounds.end);
-    let planned = problems.into_iter().flat_map(|problem| problem.cells.into_values());
+    let planned = problems.into_iter().flat_map(|problem| problem.finish(&passes));
     let unplanned = stored.iter().filter(|cell| by_problem.contains_key(&cell.axes)).cloned();
-    Ok(planned.chain(unplanned).map(|cell| cell.finished(rounds)).collect())
+    Ok(planned.chain(unplanned.map(|cell| cell.finished(rounds))).collect())
 }
 
 /// Results are passed on, and a plugin's error may quote a path.

@@ -277,6 +277,19 @@ fn every_built_in_plugin_is_right_in_every_instruction_set_and_no_other_takes_pa
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn a_parameter_that_contradicts_the_instruction_set_is_not_timed_under_its_name() {
+    let folder = Folder::new();
+    let other = "sse4.2";
+    let own = format!("--param auto.simd=best,baseline,{other}");
+    folder.ok(&format!("run --algo auto -n 100 --passes 1 --simd baseline {own} --out a"));
+    let stored = lines(&folder, "a");
+    let refused = stored[1..].iter().filter(|cell| cell["status"] != "ok").exactly_one().unwrap();
+    assert_eq!(refused["params"]["simd"], other);
+    assert!(refused["reason"].as_str().unwrap().contains("contradicts --simd baseline"));
+}
+
+#[test]
 fn a_plugins_error_is_stored_without_the_working_folder() {
     let folder = Folder::with_script(
         "import os\ndef topk(x, k, largest, sorted): open(os.getcwd() + '/absent')",
