@@ -1,12 +1,12 @@
-//! The eight element types, as a trait and as a run-time value.
+//! The element types, as a trait and as a run-time value.
 
 use std::fmt;
 use std::str::FromStr;
 
 use half::{bf16, f16};
 
-use crate::Error;
 use crate::order::Keyed;
+use crate::{Error, f8e4m3, f8e5m2};
 
 /// An element type, known at run time.
 ///
@@ -27,12 +27,32 @@ pub enum DType {
     U32,
     I64,
     U64,
+    I8,
+    U8,
+    I16,
+    U16,
+    F8E4M3,
+    F8E5M2,
 }
 
 impl DType {
     /// Every element type.
-    pub const ALL: &'static [Self] =
-        &[Self::F32, Self::F64, Self::F16, Self::Bf16, Self::I32, Self::U32, Self::I64, Self::U64];
+    pub const ALL: &'static [Self] = &[
+        Self::F32,
+        Self::F64,
+        Self::F16,
+        Self::Bf16,
+        Self::I32,
+        Self::U32,
+        Self::I64,
+        Self::U64,
+        Self::I8,
+        Self::U8,
+        Self::I16,
+        Self::U16,
+        Self::F8E4M3,
+        Self::F8E5M2,
+    ];
 
     /// The type's name in Rust, such as `f32`.
     pub const fn name(self) -> &'static str {
@@ -45,6 +65,12 @@ impl DType {
             Self::U32 => "u32",
             Self::I64 => "i64",
             Self::U64 => "u64",
+            Self::I8 => "i8",
+            Self::U8 => "u8",
+            Self::I16 => "i16",
+            Self::U16 => "u16",
+            Self::F8E4M3 => "f8e4m3",
+            Self::F8E5M2 => "f8e5m2",
         }
     }
 
@@ -53,9 +79,9 @@ impl DType {
         crate::with_element!(self, T => size_of::<T>())
     }
 
-    /// Whether the type has NaNs, infinities and two zeros.
+    /// Whether the type has NaNs and two zeros. All such types but `f8e4m3` have infinities too.
     pub const fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F64 | Self::F16 | Self::Bf16)
+        matches!(self, Self::F32 | Self::F64 | Self::F16 | Self::Bf16 | Self::F8E4M3 | Self::F8E5M2)
     }
 }
 
@@ -80,8 +106,8 @@ impl FromStr for DType {
     }
 }
 
-/// A type whose values can be selected: `f32`, `f64`, [`f16`](struct@f16), [`bf16`], `i32`,
-/// `u32`, `i64` or `u64`. The trait is sealed.
+/// A type whose values can be selected: `f32`, `f64`, [`f16`](struct@f16), [`bf16`], [`f8e4m3`],
+/// [`f8e5m2`], or an integer of 8, 16, 32 or 64 bits. The trait is sealed.
 pub trait Element:
     Keyed + bytemuck::Pod + Default + PartialOrd + fmt::Debug + fmt::Display + Send + Sync
 {
@@ -97,7 +123,9 @@ macro_rules! elements {
     };
 }
 
-elements!(f32 => F32, f64 => F64, f16 => F16, bf16 => Bf16, i32 => I32, u32 => U32, i64 => I64, u64 => U64);
+elements!(f32 => F32, f64 => F64, f16 => F16, bf16 => Bf16, f8e4m3 => F8E4M3, f8e5m2 => F8E5M2);
+elements!(i8 => I8, i16 => I16, i32 => I32, i64 => I64);
+elements!(u8 => U8, u16 => U16, u32 => U32, u64 => U64);
 
 /// Evaluates an expression with a type name bound to the [`Element`] that a [`DType`] stands for.
 ///
@@ -139,6 +167,30 @@ macro_rules! with_element {
             }
             $crate::DType::U64 => {
                 type $alias = u64;
+                $body
+            }
+            $crate::DType::I8 => {
+                type $alias = i8;
+                $body
+            }
+            $crate::DType::U8 => {
+                type $alias = u8;
+                $body
+            }
+            $crate::DType::I16 => {
+                type $alias = i16;
+                $body
+            }
+            $crate::DType::U16 => {
+                type $alias = u16;
+                $body
+            }
+            $crate::DType::F8E4M3 => {
+                type $alias = $crate::f8e4m3;
+                $body
+            }
+            $crate::DType::F8E5M2 => {
+                type $alias = $crate::f8e5m2;
                 $body
             }
             #[allow(unreachable_patterns)]

@@ -35,8 +35,8 @@ pub(crate) trait Algorithm: Sized + 'static {
     }
 }
 
-/// A built-in CUDA plugin that keeps the contract for every type of up to 32 bits, on rows that
-/// are not ragged.
+/// A built-in CUDA plugin that keeps the contract for f16, bf16 and the 32-bit types, on rows
+/// that are not ragged.
 pub(crate) fn describe(name: &str, summary: &str) -> Info {
     let dtypes = [DType::F32, DType::F16, DType::Bf16, DType::I32, DType::U32];
     Info::builtin(name, summary).with_device(Device::Cuda).with_dtypes(&dtypes).with_ragged(false)

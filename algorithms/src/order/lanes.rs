@@ -56,6 +56,7 @@ macro_rules! lane {
     };
 }
 
+lane!(i8, i8s, i32);
 lane!(i16, i16s, i32);
 lane!(i32, i32s, i32);
 lane!(i64, i64s, i64);

@@ -15,7 +15,7 @@ use std::hint::black_box;
 
 use half::{bf16, f16};
 
-use crate::Element;
+use crate::{Element, f8e4m3, f8e5m2};
 
 pub use entry::Entry;
 pub(crate) use extremes::least_bits;
@@ -44,14 +44,14 @@ pub trait Keyed: Copy + 'static {
     fn native(self) -> Self::Native;
 }
 
+/// `$top` is the greatest magnitude that is not a NaN: infinity's, in a type that has one.
 macro_rules! keyed_float {
-    ($type:ty, $bits:ty, $lane:ty, $entry:ty, $native:ty, $to_native:expr) => {
+    ($type:ty, $bits:ty, $lane:ty, $entry:ty, $top:expr, $native:ty, $to_native:expr) => {
         impl Keyed for $type {
             type Entry = $entry;
             type Native = $native;
             type Lane = $lane;
-            const ENCODING: Encoding =
-                Encoding::Float { infinity: <$type>::INFINITY.to_bits() as i64 };
+            const ENCODING: Encoding = Encoding::Float { infinity: $top as i64 };
 
             /// Numbers spread out from the middle of the range by their magnitude, so both zeros
             /// land on the middle. Every NaN takes the top.
@@ -61,7 +61,7 @@ macro_rules! keyed_float {
                 let bits = self.to_bits();
                 let magnitude = bits & !MIDDLE;
                 let negative = (bits >> (<$bits>::BITS - 1)).wrapping_neg();
-                let nan = <$bits>::from(magnitude > <$type>::INFINITY.to_bits()).wrapping_neg();
+                let nan = <$bits>::from(magnitude > $top).wrapping_neg();
                 let signed = (magnitude ^ negative).wrapping_sub(negative);
                 u64::from((signed ^ MIDDLE) | nan)
             }
@@ -74,12 +74,16 @@ macro_rules! keyed_float {
     };
 }
 
-keyed_float!(f32, u32, i32, u64, f32, f32::from);
-keyed_float!(f64, u64, i64, u128, f64, f64::from);
-keyed_float!(f16, u16, i16, u64, u16, |value: f16| value.ascending_key() as u16);
-keyed_float!(bf16, u16, i16, u64, f32, |value: bf16| f32::from_bits(
-    u32::from(value.to_bits()) << 16
-));
+keyed_float!(f32, u32, i32, u64, f32::INFINITY.to_bits(), f32, f32::from);
+keyed_float!(f64, u64, i64, u128, f64::INFINITY.to_bits(), f64, f64::from);
+keyed_float!(f16, u16, i16, u64, f16::INFINITY.to_bits(), u16, |value: f16| {
+    value.ascending_key() as u16
+});
+keyed_float!(bf16, u16, i16, u64, bf16::INFINITY.to_bits(), f32, |value: bf16| {
+    f32::from_bits(u32::from(value.to_bits()) << 16)
+});
+keyed_float!(f8e4m3, u8, i8, u64, f8e4m3::TOP, u8, |value: f8e4m3| value.ascending_key() as u8);
+keyed_float!(f8e5m2, u8, i8, u64, f8e5m2::TOP, u8, |value: f8e5m2| value.ascending_key() as u8);
 
 macro_rules! keyed_integer {
     ($type:ty, $bits:ty, $lane:ty, $entry:ty) => {
@@ -103,6 +107,10 @@ macro_rules! keyed_integer {
     };
 }
 
+keyed_integer!(i8, u8, i8, u64);
+keyed_integer!(u8, u8, i8, u64);
+keyed_integer!(i16, u16, i16, u64);
+keyed_integer!(u16, u16, i16, u64);
 keyed_integer!(i32, u32, i32, u64);
 keyed_integer!(u32, u32, i32, u64);
 keyed_integer!(i64, u64, i64, u128);

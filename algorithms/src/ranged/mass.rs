@@ -4,7 +4,7 @@ use bytemuck::cast;
 use fearless_simd::{Level, Simd, dispatch};
 
 use crate::decoding::sampler::weight::Curve;
-use crate::{DType, Element, bf16, f16};
+use crate::{DType, Element, bf16, f8e4m3, f8e5m2, f16};
 
 /// Sums that do not wait for each other, and a whole number of vectors on every instruction set.
 const LANES: usize = 16;
@@ -146,6 +146,12 @@ fn real<T: Element>(value: T) -> f64 {
         DType::F64 => cast(value),
         DType::F16 => cast::<T, f16>(value).to_f32_const().into(),
         DType::Bf16 => f32::from_bits(u32::from(cast::<T, bf16>(value).to_bits()) << 16).into(),
+        DType::F8E4M3 => cast::<T, f8e4m3>(value).into(),
+        DType::F8E5M2 => cast::<T, f8e5m2>(value).into(),
+        DType::I8 => cast::<T, i8>(value).into(),
+        DType::U8 => cast::<T, u8>(value).into(),
+        DType::I16 => cast::<T, i16>(value).into(),
+        DType::U16 => cast::<T, u16>(value).into(),
         DType::I32 => cast::<T, i32>(value).into(),
         DType::U32 => cast::<T, u32>(value).into(),
         DType::I64 => cast::<T, i64>(value) as f64,

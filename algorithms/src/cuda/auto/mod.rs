@@ -55,10 +55,12 @@ impl Algorithm for Auto {
     fn info() -> Info {
         let info =
             describe("cuda-auto", "The tuned GPU path: a threshold, one read, an exact finish");
+        let mut dtypes = [info.dtypes(), &[DType::F64, DType::I64, DType::U64]].concat();
+        dtypes.sort();
         plan::params()
             .into_iter()
             .fold(info, Info::with_param)
-            .with_dtypes(DType::ALL)
+            .with_dtypes(&dtypes)
             .with_ragged(true)
     }
 
