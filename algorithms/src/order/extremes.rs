@@ -9,17 +9,16 @@ use super::{Direction, Encoding, Keyed, Lane, Vector};
 
 type Bits<T, S> = Vector<<T as Keyed>::Lane, S>;
 
-/// The bits of the least value of `T`.
-#[inline(always)]
-pub(crate) fn least_bits<T: Keyed>() -> T::Lane {
-    match T::ENCODING {
-        Encoding::Signed => T::Lane::MIN,
-        Encoding::Unsigned => T::Lane::wrap(0),
-        Encoding::Float { infinity } => T::Lane::wrap(infinity) | T::Lane::MIN,
-    }
-}
-
 impl Direction {
+    /// The bits of the least value of `T`.
+    #[inline(always)]
+    pub(crate) fn least_bits<T: Keyed>(self) -> T::Lane {
+        match self.encoding::<T>() {
+            Encoding::Float { infinity } => T::Lane::wrap(infinity) | T::Lane::MIN,
+            _ => self.bits_of::<T>(if self.is_largest() { T::Lane::MAX } else { T::Lane::MIN }).0,
+        }
+    }
+
     /// For each lane, the key of its best value in `first` and `rest`.
     #[inline(always)]
     pub(crate) fn best_keys<T: Keyed, S: Simd>(
@@ -27,7 +26,7 @@ impl Direction {
         first: [Bits<T, S>; 4],
         rest: impl Iterator<Item = [Bits<T, S>; 4]>,
     ) -> Bits<T, S> {
-        let Encoding::Float { infinity } = T::ENCODING else {
+        let Encoding::Float { infinity } = self.encoding::<T>() else {
             let [best] = reduce(
                 first,
                 rest,
@@ -52,7 +51,7 @@ impl Direction {
             let nan = Bits::<T, S>::splat(max.token(), T::Lane::MIN);
             let key = max.simd_lt(T::Lane::wrap(0)).select(min + T::Lane::MAX, !max);
             let key = max.simd_gt(T::Lane::wrap(infinity)).select(nan, key);
-            let negative_infinity = Bits::<T, S>::splat(max.token(), least_bits::<T>());
+            let negative_infinity = Bits::<T, S>::splat(max.token(), self.least_bits::<T>());
             let is_number =
                 unsigned_max::<T, S>(unsigned, negative_infinity).simd_eq(negative_infinity);
             is_number.select(key, nan)
@@ -69,7 +68,7 @@ impl Direction {
                 |a, b| [unsigned_max::<T, S>(a[0], b[0]), unsigned_min::<T, S>(a[1], b[1])],
             );
             let negative = negative - nans;
-            let is_negative = negative.simd_le(least_bits::<T>());
+            let is_negative = negative.simd_le(self.least_bits::<T>());
             self.lane_keys::<T, T::Lane, S>(is_negative.select(negative, positive))
         }
     }

@@ -20,7 +20,7 @@ pub enum Encoding {
     },
 }
 
-/// `i16`, `i32` or `i64`.
+/// A signed integer of 8 to 64 bits.
 pub trait Lane: SimdIntElement + bytemuck::Pod + Into<i64> + Send + Sync {
     /// The widest vector of these that the instruction set has.
     type Vector<S: Simd>: SimdInt<
@@ -108,11 +108,25 @@ impl Direction {
         T::Lane::wrap(self.key(value) as i64) ^ T::Lane::MIN
     }
 
+    /// The same, from the value's bits. It also serves a [shared](Self::shared) direction.
+    #[inline(always)]
+    pub(crate) fn key_of_bits<T: Keyed>(self, bits: T::Lane) -> T::Lane {
+        let (magnitude, zero) = ((bits & T::Lane::MAX).into(), T::Lane::wrap(0));
+        let ascending = match self.encoding::<T>() {
+            Encoding::Signed => bits,
+            Encoding::Unsigned => bits ^ T::Lane::MIN,
+            Encoding::Float { infinity } if magnitude > infinity => T::Lane::MAX,
+            Encoding::Float { .. } if bits < zero => T::Lane::wrap(-magnitude),
+            Encoding::Float { .. } => bits,
+        };
+        ascending ^ T::Lane::wrap(self.mask as i64)
+    }
+
     /// The lane keys of values of `T`, whose bits have been sign-extended to `L`.
     #[inline(always)]
     pub(crate) fn lane_keys<T: Keyed, L: Lane, S: Simd>(self, bits: Vector<L, S>) -> Vector<L, S> {
         let max = L::wrap(T::Lane::MAX.into());
-        let ascending = match T::ENCODING {
+        let ascending = match self.encoding::<T>() {
             Encoding::Signed => bits,
             Encoding::Unsigned => bits ^ !max,
             Encoding::Float { infinity } => {

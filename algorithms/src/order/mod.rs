@@ -18,7 +18,6 @@ use half::{bf16, f16};
 use crate::{Element, f8e4m3, f8e5m2};
 
 pub use entry::Entry;
-pub(crate) use extremes::least_bits;
 pub use lanes::{Encoding, Lane};
 pub(crate) use lanes::{Vector, blend, compress, load, store, widen};
 pub(crate) use threshold::Threshold;
@@ -33,6 +32,9 @@ pub trait Keyed: Copy + 'static {
     type Native: Copy + PartialOrd;
     /// The signed integer of the same width, in which SIMD code sees the bits.
     type Lane: Lane;
+    /// The type of the same width whose tuned kernels serve this one, through [`Direction::shared`].
+    /// A copy of them for every type would nearly double the build.
+    type Shared: Element<Lane = Self::Lane>;
     const ENCODING: Encoding;
     /// The width of a key.
     const KEY_BITS: u32 = 8 * size_of::<Self>() as u32;
@@ -46,11 +48,12 @@ pub trait Keyed: Copy + 'static {
 
 /// `$top` is the greatest magnitude that is not a NaN: infinity's, in a type that has one.
 macro_rules! keyed_float {
-    ($type:ty, $bits:ty, $lane:ty, $entry:ty, $top:expr, $native:ty, $to_native:expr) => {
+    ($type:ty as $shared:ty, $bits:ty, $lane:ty, $entry:ty, $top:expr, $native:ty, $to_native:expr) => {
         impl Keyed for $type {
             type Entry = $entry;
             type Native = $native;
             type Lane = $lane;
+            type Shared = $shared;
             const ENCODING: Encoding = Encoding::Float { infinity: $top as i64 };
 
             /// Numbers spread out from the middle of the range by their magnitude, so both zeros
@@ -74,16 +77,18 @@ macro_rules! keyed_float {
     };
 }
 
-keyed_float!(f32, u32, i32, u64, f32::INFINITY.to_bits(), f32, f32::from);
-keyed_float!(f64, u64, i64, u128, f64::INFINITY.to_bits(), f64, f64::from);
-keyed_float!(f16, u16, i16, u64, f16::INFINITY.to_bits(), u16, |value: f16| {
+keyed_float!(f32 as f32, u32, i32, u64, f32::INFINITY.to_bits(), f32, f32::from);
+keyed_float!(f64 as f64, u64, i64, u128, f64::INFINITY.to_bits(), f64, f64::from);
+keyed_float!(f16 as bf16, u16, i16, u64, f16::INFINITY.to_bits(), u16, |value: f16| {
     value.ascending_key() as u16
 });
-keyed_float!(bf16, u16, i16, u64, bf16::INFINITY.to_bits(), f32, |value: bf16| {
+keyed_float!(bf16 as bf16, u16, i16, u64, bf16::INFINITY.to_bits(), f32, |value: bf16| {
     f32::from_bits(u32::from(value.to_bits()) << 16)
 });
-keyed_float!(f8e4m3, u8, i8, u64, f8e4m3::TOP, u8, |value: f8e4m3| value.ascending_key() as u8);
-keyed_float!(f8e5m2, u8, i8, u64, f8e5m2::TOP, u8, |value: f8e5m2| value.ascending_key() as u8);
+keyed_float!(f8e4m3 as f8e5m2, u8, i8, u64, f8e4m3::TOP, u8, |value: f8e4m3| value.ascending_key()
+    as u8);
+keyed_float!(f8e5m2 as f8e5m2, u8, i8, u64, f8e5m2::TOP, u8, |value: f8e5m2| value.ascending_key()
+    as u8);
 
 macro_rules! keyed_integer {
     ($type:ty, $bits:ty, $lane:ty, $entry:ty) => {
@@ -91,6 +96,7 @@ macro_rules! keyed_integer {
             type Entry = $entry;
             type Native = Self;
             type Lane = $lane;
+            type Shared = $lane;
             const ENCODING: Encoding =
                 if Self::MIN == 0 { Encoding::Unsigned } else { Encoding::Signed };
 
@@ -120,15 +126,39 @@ keyed_integer!(u64, u64, i64, u128);
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Direction {
     mask: u64,
+    /// The infinity of the type that a narrow float stands in for.
+    infinity: Option<i16>,
 }
 
 impl Direction {
     pub(crate) fn new(largest: bool) -> Self {
-        Self { mask: if largest { u64::MAX } else { 0 } }
+        Self { mask: if largest { u64::MAX } else { 0 }, infinity: None }
     }
 
+    /// Under this direction, a lane of `T::Shared` has the lane key of the `T` with the same bits.
+    pub(crate) fn shared<T: Keyed>(largest: bool) -> Self {
+        let own = Self::new(largest);
+        match T::ENCODING {
+            Encoding::Signed => own,
+            Encoding::Unsigned => Self { mask: own.mask ^ T::Lane::MIN.into() as u64, ..own },
+            Encoding::Float { infinity } => Self { infinity: infinity.try_into().ok(), ..own },
+        }
+    }
+
+    #[inline(always)]
     pub(crate) fn is_largest(self) -> bool {
-        self.mask != 0
+        self.mask & 1 != 0
+    }
+
+    /// How the lanes of `T` are to be read.
+    #[inline(always)]
+    pub(crate) fn encoding<T: Keyed>(self) -> Encoding {
+        match T::ENCODING {
+            Encoding::Float { infinity } if T::KEY_BITS <= 16 => {
+                Encoding::Float { infinity: self.infinity.map_or(infinity, i64::from) }
+            }
+            own => own,
+        }
     }
 
     /// The value's key: below `2^T::KEY_BITS`, and lower for a better value.

@@ -55,6 +55,9 @@ impl<T: Keyed> Window<T> {
         let width = Vector::<T::Lane, S>::LEN;
         // In halves, which the compiler joins in AVX-512's mask registers.
         let mut halves = [0u32; 2];
+        if width == WORD {
+            return !self.compare::<S>(load(simd, lanes, 0));
+        }
         for number in 0..WORD / width {
             let at = number * width;
             halves[at / 32] |= (self.compare::<S>(load(simd, lanes, at)) as u32) << (at % 32);
@@ -110,11 +113,10 @@ impl Direction {
                 Window::AtMost(bits)
             });
         }
-        let (first, last) = match (T::ENCODING, self.is_largest()) {
-            (Encoding::Signed, true) => (edge, max),
-            (Encoding::Signed, false) => (min, edge),
-            (Encoding::Unsigned, true) => (edge ^ min, -1),
-            (Encoding::Unsigned, false) => (0, edge ^ min),
+        let bits = |key| self.bits_of::<T>(key).0.into();
+        let (first, last) = match (self.encoding::<T>(), self.is_largest()) {
+            (Encoding::Signed | Encoding::Unsigned, true) => (bits(limit), bits(T::Lane::MIN)),
+            (Encoding::Signed | Encoding::Unsigned, false) => (bits(T::Lane::MIN), bits(limit)),
             // On the circle, -0 is at -1, so each negative number is one below its `edge`.
             (Encoding::Float { infinity }, true) => {
                 let edge = edge.clamp(-infinity, infinity + 1);

@@ -8,7 +8,7 @@ use super::Query;
 use super::mask::Mask;
 use super::network;
 use crate::Element;
-use crate::order::{Lane, Vector, WORD, blend, least_bits, load};
+use crate::order::{Lane, Vector, WORD, blend, load};
 
 /// With w witnesses, random data has -w ln(1 - k/w) candidates: 1.39 k at w = 2 k, and 1.15 k at 4 k.
 /// Where a needless candidate means a block to read again, 2 to 8 a winner measured within 2%.
@@ -146,7 +146,11 @@ impl<T: Element, S: Simd, M: Mask> Quads<'_, T, S, M> {
         let (mut allowed, len) = ([0; 8], Self::WIDTH.div_ceil(8));
         allowed[..len].copy_from_slice(&mask.bytes(self.start, quad.len())[at / 8..][..len]);
         let allowed = u64::from_le_bytes(allowed) >> (at % 8);
-        blend(allowed, bits, Vector::<T::Lane, S>::splat(simd, least_bits::<T>()))
+        blend(
+            allowed,
+            bits,
+            Vector::<T::Lane, S>::splat(simd, self.query.direction.least_bits::<T>()),
+        )
     }
 }
 

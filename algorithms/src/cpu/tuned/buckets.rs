@@ -139,7 +139,7 @@ fn keys_at<T: Element, S: Simd>(
 fn last_keys<T: Element>(values: &[T], direction: Direction) -> [Key<T>; WIDEST] {
     let mut keys = [Lane::MAX; WIDEST];
     for (key, &value) in keys.iter_mut().zip(values) {
-        *key = Lane::wrap(direction.lane_key(value).into());
+        *key = Lane::wrap(direction.key_of_bits::<T>(bytemuck::cast(value)).into());
     }
     keys
 }
@@ -153,7 +153,9 @@ fn seat_the_worst<T: Element>(
     direction: Direction,
     Pairs { keys, indices }: Pairs<'_, Key<T>>,
 ) {
-    let is_worst = |&index: &usize| direction.lane_key(row[index]).into() == Key::<T>::MAX.into();
+    let is_worst = |&index: &usize| {
+        direction.key_of_bits::<T>(bytemuck::cast(row[index])).into() == Key::<T>::MAX.into()
+    };
     for bucket in 0..pitch {
         let end = if bucket < count { row.len() } else { 0 };
         let mut worst = (bucket..end).step_by(count).filter(is_worst);

@@ -14,8 +14,8 @@ use crate::order::{Lane, Vector, compress, load, store};
 pub(super) const SLACK: usize = TILE_LANES;
 /// Up to this many vectors, sorting them all is quicker than another round.
 const SORTED_VECTORS: usize = 2 * TILE;
-/// The keys that a pivot is chosen from: whole vectors of every type and instruction set.
-const SAMPLE: usize = 32;
+/// The keys that a pivot is chosen from.
+pub(super) const SAMPLE: usize = 32;
 /// The pivot is this many places further from the nearer end of the sample than the answer is
 /// expected to be, so that the answer usually lies on the shorter side.
 const MARGIN: usize = 2;
@@ -63,7 +63,7 @@ fn narrow<L: Lane, S: Simd>(
                     if 2 * k < len { expected + MARGIN } else { expected.saturating_sub(MARGIN) };
                 // Halving the range after a poor round bounds the rounds on any keys.
                 let pivot =
-                    if is_slow { midpoint(range(simd, keys)) } else { sample(simd, keys)[rank] };
+                    if is_slow { midpoint(range(simd, keys)) } else { sample(simd, keys, rank) };
                 let (less, within) = count(simd, keys, pivot);
                 let kept = if k <= less {
                     pack::<L, S, true>(simd, buffer, len, pivot);
@@ -83,15 +83,15 @@ fn narrow<L: Lane, S: Simd>(
     )
 }
 
-/// Some keys from all over `keys`, sorted.
+/// The key of this rank among [`SAMPLE`] from all over `keys`.
 #[inline(always)]
-pub(super) fn sample<L: Lane, S: Simd>(simd: S, keys: &[L]) -> [L; SAMPLE] {
-    let mut sample = [L::MAX; SAMPLE];
+pub(super) fn sample<L: Lane, S: Simd>(simd: S, keys: &[L], rank: usize) -> L {
+    let mut sample = [L::MAX; 2 * SAMPLE];
     for (key, place) in sample.iter_mut().zip(spread(SAMPLE, keys.len())) {
         *key = keys[place];
     }
-    network::sort(simd, &mut sample);
-    sample
+    network::sort(simd, &mut sample[..network::padded::<L, S>(SAMPLE)]);
+    sample[rank]
 }
 
 /// Moves the keys that are less than `pivot`, or greater, to the front.

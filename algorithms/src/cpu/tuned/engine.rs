@@ -1,5 +1,6 @@
 //! Runs a strategy on a batch: it picks the instruction set, and shares the work among threads.
 
+use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::auto::{Route, Settings};
@@ -19,7 +20,10 @@ use crate::{Element, Problem};
 const PART_PER_K: usize = 64;
 
 /// A strategy with its memory. It takes problems of any shape.
-pub(crate) struct Engine<T: Element> {
+pub(crate) struct Engine<T: Element>(Kernels<T::Shared>);
+
+/// An engine for every type that shares the kernels of `T`.
+struct Kernels<T: Element> {
     strategy: Strategy,
     route: Route,
     level: Level,
@@ -42,22 +46,62 @@ impl<T: Element> Engine<T> {
             Strategy::BlockMaxima => Route::Maxima,
             Strategy::SampledThreshold => Route::Sampled,
         };
-        Self { strategy, route, level, scratch, merged, mask }
+        Self(Kernels { strategy, route, level, scratch, merged, mask })
     }
 
     /// Holds it to one route.
     pub(super) fn with_route(self, route: Route) -> Self {
-        Self { route, ..self }
+        Self(Kernels { route, ..self.0 })
     }
 
-    /// The buffers have been checked against the problem. It is never inlined, so that a dependent
-    /// crate can share this crate's copy of the kernels.
-    #[inline(never)]
+    /// The buffers have been checked against the problem.
     pub(crate) fn run(&mut self, problem: &Problem, input: &[T], output: (&mut [u32], &mut [T])) {
+        self.run_in(None, problem, input, output);
+    }
+
+    /// The same among the survivors of `buckets`, if there are any buckets.
+    pub(crate) fn run_in(
+        &mut self,
+        buckets: Option<Buckets>,
+        problem: &Problem,
+        input: &[T],
+        (indices, values): (&mut [u32], &mut [T]),
+    ) {
+        let direction = Direction::shared::<T>(problem.largest());
+        let (input, output) = (cast_slice(input), (indices, cast_slice_mut(values)));
+        match buckets {
+            None => self.0.run(direction, problem, input, output),
+            Some(buckets) => self.0.run_in(buckets, direction, problem, input, output),
+        }
+    }
+
+    /// The indices of the `k` largest values of `row` that `allowed` admits, best first, or of all
+    /// that it admits if those are fewer. Index `i` is bit `i & 31` of word `i >> 5`, and the mask
+    /// covers the row. Only the calling thread works.
+    pub(crate) fn best_allowed(
+        &mut self,
+        row: &[T],
+        allowed: Option<&[u32]>,
+        k: usize,
+        best: &mut Vec<u32>,
+    ) {
+        self.0.best_allowed(Direction::shared::<T>(true), cast_slice(row), allowed, k, best);
+    }
+}
+
+/// These are never inlined, so that all types of a width, and dependent crates, share one copy.
+impl<T: Element> Kernels<T> {
+    #[inline(never)]
+    fn run(
+        &mut self,
+        direction: Direction,
+        problem: &Problem,
+        input: &[T],
+        output: (&mut [u32], &mut [T]),
+    ) {
         let (rows, n, k) = (problem.rows(), problem.n(), problem.k());
         let (threads, level) = (useful_threads(problem), self.level);
         self.provide_for(threads);
-        let direction = Direction::new(problem.largest());
         let route = match self.route {
             Route::Auto => stored::route(problem, level),
             explicit => explicit,
@@ -82,19 +126,19 @@ impl<T: Element> Engine<T> {
         }
     }
 
-    /// The same among the survivors of `buckets`, if there are any buckets. A row has one thread.
+    /// A row has one thread.
     #[inline(never)]
-    pub(crate) fn run_in(
+    fn run_in(
         &mut self,
-        buckets: Option<Buckets>,
+        buckets: Buckets,
+        direction: Direction,
         problem: &Problem,
         input: &[T],
         output: (&mut [u32], &mut [T]),
     ) {
-        let Some(buckets) = buckets else { return self.run(problem, input, output) };
         let (threads, level) = (useful_threads(problem).min(problem.rows()).max(1), self.level);
         self.provide_for(threads);
-        let (direction, sorted) = (Direction::new(problem.largest()), problem.sorted());
+        let sorted = problem.sorted();
         let exact = Settings { route: self.route, direction, sorted };
         for_each_row(problem, input, output, &mut self.scratch[..threads], &|scratch, mut task| {
             let (how, task) = ((buckets, direction, sorted), &mut task);
@@ -106,19 +150,17 @@ impl<T: Element> Engine<T> {
         });
     }
 
-    /// The indices of the `k` largest values of `row` that `allowed` admits, best first, or of all
-    /// that it admits if those are fewer. Index `i` is bit `i & 31` of word `i >> 5`, and the mask
-    /// covers the row. Only the calling thread works.
-    pub(crate) fn best_allowed(
+    #[inline(never)]
+    fn best_allowed(
         &mut self,
+        direction: Direction,
         row: &[T],
         allowed: Option<&[u32]>,
         k: usize,
         best: &mut Vec<u32>,
     ) {
         self.provide_for(1);
-        let (scratch, copy, direction) =
-            (&mut self.scratch[0], &mut self.mask, Direction::new(true));
+        let (scratch, copy) = (&mut self.scratch[0], &mut self.mask);
         let settings = Settings { route: self.route, direction, sorted: true };
         dispatch!(self.level, simd => {
             let mut k = k.min(row.len());

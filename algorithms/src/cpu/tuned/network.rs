@@ -14,7 +14,7 @@ use crate::order::{Lane, Vector, blend, load, store};
 /// Eight vectors, and the four more that a step needs, fit in the sixteen registers of AVX2.
 pub(super) const TILE: usize = 8;
 /// The most lanes in a tile, of any type and instruction set.
-pub(super) const TILE_LANES: usize = TILE * 32;
+pub(super) const TILE_LANES: usize = TILE * 64;
 
 /// The length that `len` keys are padded to, with `L::MAX`, before they are sorted.
 #[inline(always)]
@@ -125,7 +125,7 @@ impl<L: Lane, S: Simd, const N: usize> Tile<L, S, N> {
         let pairs = self.across::<1>();
         let fours = if N < 4 { pairs } else { pairs.across::<3>().across::<1>() };
         let lanes = if N < 8 { fours } else { fours.across::<7>().across::<2>().across::<1>() };
-        lanes.merge::<1>().merge::<2>().merge::<4>().merge::<8>().merge::<16>()
+        lanes.merge::<1>().merge::<2>().merge::<4>().merge::<8>().merge::<16>().merge::<32>()
     }
 
     /// Merges neighbouring sorted runs of `LANES` lanes.
@@ -148,13 +148,14 @@ impl<L: Lane, S: Simd, const N: usize> Tile<L, S, N> {
     /// Sorts a tile that is bitonic.
     #[inline(always)]
     fn clean(self) -> Self {
-        self.clean_runs::<32>()
+        self.clean_runs::<64>()
     }
 
     /// Sorts each bitonic run of `LANES` lanes.
     #[inline(always)]
     fn clean_runs<const LANES: usize>(self) -> Self {
-        let coarse = self.along::<16, LANES>().along::<8, LANES>().along::<4, LANES>();
+        let coarse =
+            self.along::<32, LANES>().along::<16, LANES>().along::<8, LANES>().along::<4, LANES>();
         let lanes = coarse.along::<2, LANES>().along::<1, LANES>();
         lanes.across::<4>().across::<2>().across::<1>()
     }

@@ -6,7 +6,7 @@
 use fearless_simd::prelude::*;
 
 use super::codes::Coding;
-use super::cutoff::sample;
+use super::cutoff::{SAMPLE, sample};
 use super::keys::{first_descent, midpoint, range};
 use super::network::{self, TILE_LANES};
 use super::pairs::Pairs;
@@ -75,8 +75,7 @@ impl<K: Lane> Sorter<'_, K> {
                         range => midpoint(range),
                     }
                 } else {
-                    let sample = sample(simd, keys);
-                    sample[sample.len() / 2]
+                    sample(simd, keys, SAMPLE / 2)
                 };
                 let split = pairs.split(simd, pivot, &mut self.spare, part.is_spare);
                 // The worse side goes first, which frees the spare memory for the other.

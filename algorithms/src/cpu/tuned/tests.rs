@@ -220,6 +220,7 @@ fn agrees_under_masks<T: Element>() {
 fn a_masked_selection_agrees_with_the_reference_at_every_level() {
     agrees_under_masks::<f32>();
     agrees_under_masks::<crate::bf16>();
+    agrees_under_masks::<crate::f16>();
 }
 
 #[test]
