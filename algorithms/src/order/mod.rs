@@ -8,6 +8,8 @@
 mod entry;
 mod extremes;
 mod lanes;
+#[cfg(feature = "lab")]
+mod narrow;
 mod threshold;
 mod window;
 
@@ -20,6 +22,8 @@ use crate::{Element, f8e4m3, f8e5m2};
 pub use entry::Entry;
 pub use lanes::{Encoding, Lane};
 pub(crate) use lanes::{Vector, blend, compress, load, store, widen};
+#[cfg(feature = "lab")]
+pub(crate) use narrow::NarrowOrder;
 pub(crate) use threshold::Threshold;
 pub(crate) use window::{WORD, Window, for_each_kind};
 

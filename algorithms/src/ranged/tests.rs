@@ -3,7 +3,7 @@ use rand::{RngExt, SeedableRng};
 use topk_datasets::Distribution;
 
 use super::*;
-use crate::{DType, bf16, reference, with_element};
+use crate::{DType, bf16, f8e4m3, reference, with_element};
 
 /// Holds each row to the part of the reference's order that `part` chooses from the sorted values.
 fn assert_rows<T: Element>(
@@ -90,6 +90,20 @@ fn a_mass_is_the_shortest_prefix_that_reaches_it() {
             part(sorted.iter().map(|&value| value.into()).collect())
         });
     }
+}
+
+#[test]
+fn a_mass_of_narrow_values_is_summed_without_overflow_or_rounding() {
+    fn check<T: Element + Into<f64>>(value: impl Fn(u8) -> T) {
+        let values: Vec<T> = (0..3000).map(|index| value((index * 37 % 127) as u8)).collect();
+        assert_rows(RangedSelector::by_mass(0..=3000, 0.7), (&values, 3000, true), |sorted| {
+            0..reaching(&Vec::from_iter(sorted.iter().map(|&value| value.into())), 0.7)
+        });
+    }
+    check(|byte| byte as i8);
+    check(|byte| 2 * byte);
+    check(|byte| 500 * u16::from(byte));
+    check(f8e4m3::from_bits);
 }
 
 #[test]

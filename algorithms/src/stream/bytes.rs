@@ -5,7 +5,7 @@
 //! as a position and the value's bits.
 
 use super::StreamSelector;
-use crate::order::Lane;
+use crate::order::{Encoding, Lane};
 use crate::shortlist::Shortlist;
 use crate::{Element, Error};
 
@@ -38,12 +38,13 @@ impl<T: Element> StreamSelector<T> {
             .collect()
     }
 
-    /// Reads what [`to_bytes`](Self::to_bytes) wrote for the same element type.
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote for the same element type. A stream of `i32`
+    /// can also be read as a narrower integer type, if that holds its best values.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let (words, odd) = bytes.as_chunks();
         let words: Vec<_> = words.iter().map(|&word| u64::from_le_bytes(word)).collect();
         match words[..] {
-            [MAGIC, dtype, ..] if dtype != name::<T>() => {
+            [MAGIC, dtype, ref rest @ ..] if dtype != name::<T>() && !narrows::<T>(dtype, rest) => {
                 Err(Error::Mismatch(format!("the stored stream is not of {} values", T::DTYPE)))
             }
             [MAGIC, _, ref rest @ ..] if odd.is_empty() => {
@@ -81,6 +82,19 @@ impl<T: Element> StreamSelector<T> {
         }
         Some(stream)
     }
+}
+
+/// Whether `words`, which follow the name `dtype`, are a stream of `i32` whose values all fit in `T`.
+fn narrows<T: Element>(dtype: u64, words: &[u64]) -> bool {
+    let range = match T::ENCODING {
+        _ if dtype != name::<i32>() || T::KEY_BITS >= i32::BITS => return false,
+        Encoding::Signed => T::Lane::MIN.into()..=T::Lane::MAX.into(),
+        Encoding::Unsigned => 0..=(1 << T::KEY_BITS.min(i32::BITS)) - 1,
+        Encoding::Float { .. } => return false,
+    };
+    let [_, _, _, runs, pairs @ ..] = words else { return false };
+    let mut best = pairs.as_chunks().0.iter().skip(*runs as usize);
+    best.all(|&[_, word]| range.contains(&(word as i64)))
 }
 
 fn damaged() -> Error {

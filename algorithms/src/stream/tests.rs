@@ -158,3 +158,18 @@ fn stored_bytes_keep_their_form_and_damage_never_panics() {
         }
     }
 }
+
+#[test]
+fn a_stored_stream_of_i32_is_read_as_any_narrower_integer_that_holds_it() {
+    let mut wide = StreamSelector::new(2);
+    wide.push_at(1000, &[-300, 200, 7]).unwrap();
+    let bytes = wide.to_bytes();
+    let mut narrow = StreamSelector::<u8>::from_bytes(&bytes).unwrap();
+    narrow.push(&[9]).unwrap();
+    assert_eq!(
+        (narrow.best().indices(), narrow.best().values()),
+        (&[1001, 1003][..], &[200, 9][..])
+    );
+    assert!(matches!(StreamSelector::<i8>::from_bytes(&bytes), Err(Error::Mismatch(_))));
+    assert!(matches!(StreamSelector::<crate::f16>::from_bytes(&bytes), Err(Error::Mismatch(_))));
+}

@@ -35,7 +35,9 @@ fn from_bits<T: Element>(bits: u64) -> T {
 fn special_bits(dtype: DType) -> Vec<u64> {
     let sign = 1 << (8 * dtype.size() - 1);
     let infinity = match dtype {
-        DType::F16 => 0x7c00,
+        DType::F8E4M3 => 0x7e,
+        DType::F8E5M2 | DType::I8 | DType::U8 => 0x7c,
+        DType::F16 | DType::I16 | DType::U16 => 0x7c00,
         DType::Bf16 => 0x7f80,
         DType::F64 | DType::I64 | DType::U64 => f64::INFINITY.to_bits(),
         _ => f32::INFINITY.to_bits().into(),
@@ -153,9 +155,13 @@ fn agrees_with_the_reference(plugin: &dyn Plugin, dtype: DType) {
     const LEAST_PER_SETTING: u32 = 30;
     let info = plugin.info();
     let settings = settings(&info);
+    // The textbook algorithms have one body for these types, or for each of their two widths.
+    let is_shared = (dtype.size() == 1 || dtype.size() == 2 && !dtype.is_float())
+        && !["auto", "block-maxima", "sampled-threshold"].contains(&info.name());
     for (seed, setting) in (100 * dtype as u64..).zip(&settings) {
         let mut runner = TestRunner::new(Config {
-            cases: LEAST_PER_SETTING.max(CASES_PER_PLUGIN / settings.len() as u32),
+            cases: LEAST_PER_SETTING.max(CASES_PER_PLUGIN / settings.len() as u32)
+                / if is_shared { 6 } else { 1 },
             rng_seed: RngSeed::Fixed(seed),
             failure_persistence: None,
             ..Config::default()
@@ -192,7 +198,9 @@ macro_rules! each_type {
 
 each_type!(
     right_on_f32: F32, right_on_f64: F64, right_on_f16: F16, right_on_bf16: Bf16,
-    right_on_i32: I32, right_on_u32: U32, right_on_i64: I64, right_on_u64: U64
+    right_on_i32: I32, right_on_u32: U32, right_on_i64: I64, right_on_u64: U64,
+    right_on_i8: I8, right_on_u8: U8, right_on_i16: I16, right_on_u16: U16,
+    right_on_f8e4m3: F8E4M3, right_on_f8e5m2: F8E5M2
 );
 
 /// Threads share a row by the problem's n and k, which a ragged row may fall far short of.

@@ -22,6 +22,7 @@ pub(crate) mod tournament;
 
 // What the algorithms share.
 pub(crate) mod baseline;
+mod narrow_row;
 mod partition;
 mod pivot;
 pub mod probe;

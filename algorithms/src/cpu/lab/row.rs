@@ -91,19 +91,7 @@ impl<T: Element> Row for Values<'_, T> {
 
     #[inline(always)]
     fn keys(self) -> impl Iterator<Item = u64> {
-        let key = move |value: T| self.direction.key(value);
-        let (blocks, tail) = self.values.as_chunks::<KEY_BLOCK>();
-        let blocks = blocks.iter().flat_map(
-            #[inline(always)]
-            move |block| {
-                let mut keys = [0; KEY_BLOCK];
-                for place in 0..KEY_BLOCK {
-                    keys[place] = key(block[place]);
-                }
-                keys
-            },
-        );
-        blocks.chain(tail.iter().copied().map(key))
+        keys_in_blocks(self.values, move |value| self.direction.key(value))
     }
 
     fn scan(self, start: usize, threshold: T::Entry, accept: impl FnMut(T::Entry) -> T::Entry) {
@@ -113,6 +101,26 @@ impl<T: Element> Row for Values<'_, T> {
             vectorized!(self.scan_toward::<false>(start, threshold, accept));
         }
     }
+}
+
+/// The key of each of `values`, made a block at a time.
+#[inline(always)]
+pub(super) fn keys_in_blocks<T: Copy>(
+    values: &[T],
+    key: impl Fn(T) -> u64 + Copy,
+) -> impl Iterator<Item = u64> {
+    let (blocks, tail) = values.as_chunks::<KEY_BLOCK>();
+    let blocks = blocks.iter().flat_map(
+        #[inline(always)]
+        move |block| {
+            let mut keys = [0; KEY_BLOCK];
+            for place in 0..KEY_BLOCK {
+                keys[place] = key(block[place]);
+            }
+            keys
+        },
+    );
+    blocks.chain(tail.iter().copied().map(key))
 }
 
 impl<T: Element> Values<'_, T> {

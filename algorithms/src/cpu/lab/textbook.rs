@@ -5,8 +5,9 @@
 
 use std::marker::PhantomData;
 
+use super::narrow_row::AsRow;
 use super::probe::{Watched, unwatched};
-use super::row::{Row, Values};
+use super::row::Row;
 use crate::cpu::batch::{RowTask, for_each_row, row_threads};
 use crate::order::{Direction, Keyed};
 use crate::{Element, Error, Info, Input, Job, Output, Plugin, Problem, with_element};
@@ -29,7 +30,7 @@ pub(crate) trait Algorithm: Sized + Send + Sync + 'static {
     /// Leaves the `k` least entries of `row` at the front of `scratch.entries`. Here
     /// `1 <= k <= row.len()`.
     ///
-    /// This is compiled for each element type, so anything longer than a few lines belongs in a
+    /// This is compiled for each kind of row, so anything longer than a few lines belongs in a
     /// function that is generic over the entry alone.
     fn select<R: Row>(&self, row: R, k: usize, scratch: &mut Scratch<R::Entry>) -> Arranged;
 }
@@ -73,7 +74,7 @@ impl<A: Algorithm> Plugin for Textbook<A> {
         let algorithm = A::new(&problem)?;
         let (direction, sorted) = (Direction::new(problem.largest()), problem.sorted());
         Ok(with_element!(problem.dtype(), T => row_job::<T>(problem, move |scratch, mut task| {
-            let row = Values { values: task.row, direction };
+            let row = T::as_row(task.row, direction);
             task.write(answer(&algorithm, row, task.k(), sorted, scratch));
         })))
     }

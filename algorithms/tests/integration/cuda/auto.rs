@@ -160,7 +160,8 @@ const ROUTES: [(&str, usize, usize, usize, bool, u64); 26] = [
 
 /// The types that a route takes.
 fn dtypes(route: &str) -> Vec<DType> {
-    DType::ALL.iter().copied().filter(|dtype| route == "staged" || dtype.size() < 8).collect()
+    let info = topk_lab::Registry::builtin().get("cuda-auto").unwrap().info();
+    info.dtypes().iter().copied().filter(|dtype| route == "staged" || dtype.size() < 8).collect()
 }
 
 #[test]
