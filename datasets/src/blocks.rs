@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::PathBuf;
 
 use bytemuck::Pod;
-use topk_lab::{DType, Element, with_element};
+use topk_lab::{DType, with_element};
 
 use crate::matrix::flatten;
 use crate::npy::row_major_places;
@@ -33,11 +33,6 @@ impl Array {
         self.stored.dtype
     }
 
-    /// The bytes that one value takes in the file, which may be fewer than its type has.
-    pub fn stored_size(&self) -> usize {
-        self.stored.size
-    }
-
     /// The number of rows, and the length of each.
     pub fn rows_and_n(&self) -> (usize, usize) {
         flatten(&self.shape)
@@ -52,9 +47,7 @@ impl Array {
 /// How one value lies in a file.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stored {
-    /// The type that it is read as. An integer may be narrower in the file.
     pub dtype: DType,
-    pub size: usize,
     /// Whether its byte order is not this machine's.
     pub swapped: bool,
     /// Whether every byte but 0 stands for 1.
@@ -120,16 +113,9 @@ impl Blocks {
         } else {
             ((done / n, done % n), (1, most.min(n - done % n)))
         };
-        let Stored { dtype, size, .. } = self.array.stored;
-        let matrix = match (dtype, size) {
-            (DType::I32, 1) => self.widened::<i8, i32>(shape),
-            (DType::I32, 2) => self.widened::<i16, i32>(shape),
-            (DType::U32, 1) => self.widened::<u8, u32>(shape),
-            (DType::U32, 2) => self.widened::<u16, u32>(shape),
-            _ => with_element!(dtype, T => {
-                self.values::<T>(shape).map(|values| Matrix::new(shape.0, shape.1, values))
-            }),
-        };
+        let matrix = with_element!(self.array.dtype(), T => {
+            self.values::<T>(shape).map(|values| Matrix::new(shape.0, shape.1, values))
+        });
         match matrix.map_err(|fault| self.error(fault))?.convert(self.dtype) {
             Err(Error::Unrepresentable { row, index, value, dtype }) => {
                 Err(Error::Unrepresentable {
@@ -141,14 +127,6 @@ impl Blocks {
             }
             matrix => Ok(Some(Block { start: start as u64, matrix: matrix? })),
         }
-    }
-
-    fn widened<S: Pod, T: Element + From<S>>(
-        &mut self,
-        shape: (usize, usize),
-    ) -> Result<Matrix, Fault> {
-        let values: Vec<T> = self.values::<S>(shape)?.into_iter().map(T::from).collect();
-        Ok(Matrix::new(shape.0, shape.1, values))
     }
 
     /// The next `rows * n` values, row after row.
@@ -196,7 +174,7 @@ impl Blocks {
 
     /// The bytes of data that have been passed.
     fn place(&self) -> u64 {
-        self.array.offset + self.done as u64 * self.array.stored.size as u64
+        self.array.offset + self.done as u64 * self.array.dtype().size() as u64
     }
 
     fn finish(&mut self) -> Result<(), Fault> {

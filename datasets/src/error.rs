@@ -94,11 +94,19 @@ pub enum Fault {
          if that is what they are"
     )]
     MaybeBf16,
+    /// It is a .npy file of one-byte values that have no type.
+    #[error(
+        "it holds one-byte values of no stated type (V1), as NumPy saves float8_e4m3fn; give --dtype \
+         f8e4m3 if that is what they are"
+    )]
+    MaybeFp8,
     /// Its header is cut off or malformed, for the reason given.
     #[error("bad header: {0}")]
     Header(String),
     /// It holds something other than real numbers of up to 64 bits, which the text describes.
-    #[error("it holds {0}; save it as floats of 16 to 64 bits, integers or booleans")]
+    #[error(
+        "it holds {0}; save it as floats of 16 to 64 bits, float8_e4m3fn, float8_e5m2, integers or booleans"
+    )]
     Unsupported(String),
     /// It ends before its array does.
     #[error("it is cut off: the header claims {claimed} bytes of data, and {found} follow")]

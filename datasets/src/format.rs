@@ -1,14 +1,16 @@
 //! How each element type stores numbers.
 //!
 //! Values travel as bit patterns in the low bits of a `u64`. That lets each distribution be
-//! compiled once instead of eight times, and carries NaN payloads unchanged.
+//! compiled once for all types, and carries NaN payloads unchanged.
 
 use bytemuck::cast;
-use topk_lab::{DType, Element, bf16, f16};
+use topk_lab::{DType, Element, bf16, f8e4m3, f8e5m2, f16};
 
 /// The layout of an element type.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Format {
+    F8E4M3,
+    F8E5M2,
     F16,
     Bf16,
     F32,
@@ -23,14 +25,30 @@ pub(crate) enum Number {
     Integer(i128),
 }
 
+impl Number {
+    /// The nearest f64.
+    pub(crate) fn real(self) -> f64 {
+        match self {
+            Self::Float(x) => x,
+            Self::Integer(whole) => whole as f64,
+        }
+    }
+}
+
 impl Format {
     #[inline]
     pub(crate) fn of(dtype: DType) -> Self {
         match dtype {
+            DType::F8E4M3 => Self::F8E4M3,
+            DType::F8E5M2 => Self::F8E5M2,
             DType::F16 => Self::F16,
             DType::Bf16 => Self::Bf16,
             DType::F32 => Self::F32,
             DType::F64 => Self::F64,
+            DType::I8 => Self::Integer { width: 8, signed: true },
+            DType::U8 => Self::Integer { width: 8, signed: false },
+            DType::I16 => Self::Integer { width: 16, signed: true },
+            DType::U16 => Self::Integer { width: 16, signed: false },
             DType::I32 => Self::Integer { width: 32, signed: true },
             DType::U32 => Self::Integer { width: 32, signed: false },
             DType::I64 => Self::Integer { width: 64, signed: true },
@@ -41,6 +59,7 @@ impl Format {
 
     pub(crate) fn width(self) -> u32 {
         match self {
+            Self::F8E4M3 | Self::F8E5M2 => 8,
             Self::F16 | Self::Bf16 => 16,
             Self::F32 => 32,
             Self::F64 => 64,
@@ -51,6 +70,8 @@ impl Format {
     /// The bits of a float's significand, the implicit one included. Integers have none.
     pub(crate) fn precision(self) -> Option<u32> {
         match self {
+            Self::F8E4M3 => Some(4),
+            Self::F8E5M2 => Some(3),
             Self::F16 => Some(f16::MANTISSA_DIGITS),
             Self::Bf16 => Some(bf16::MANTISSA_DIGITS),
             Self::F32 => Some(f32::MANTISSA_DIGITS),
@@ -68,28 +89,40 @@ impl Format {
         u64::MAX >> (64 - self.width())
     }
 
-    /// The pattern of +inf, or of the greatest integer.
+    /// The pattern of +inf, or of the greatest number in a type that has no infinity.
     pub(crate) fn highest(self) -> u64 {
         self.nearest(f64::INFINITY)
     }
 
-    /// The pattern of -inf, or of the least integer.
+    /// The pattern of -inf, or of the least number in a type that has no infinity.
     pub(crate) fn lowest(self) -> u64 {
         self.nearest(f64::NEG_INFINITY)
     }
 
-    /// The pattern nearest to `x`, ties to even. Floats overflow to infinity; integers saturate.
+    /// The pattern of the greatest finite number.
+    #[inline]
+    pub(crate) fn highest_finite(self) -> u64 {
+        match self.precision() {
+            Some(precision) if self != Self::F8E4M3 => self.top_bit() - (1 << (precision - 1)) - 1,
+            _ => self.highest(),
+        }
+    }
+
+    /// The pattern nearest to `x`, ties to even. A type that has no infinity saturates.
     #[inline]
     pub(crate) fn nearest(self, x: f64) -> u64 {
         match self {
+            Self::F8E4M3 => f8e4m3::from_f64(x).to_bits().into(),
+            Self::F8E5M2 => f8e5m2::from_f64(x).to_bits().into(),
             Self::F16 => f16::from_f32(narrow_to_odd(x)).to_bits().into(),
             Self::Bf16 => bf16::from_f32(narrow_to_odd(x)).to_bits().into(),
             Self::F32 => (x as f32).to_bits().into(),
             Self::F64 => x.to_bits(),
-            Self::Integer { width: 32, signed: true } => (libm::rint(x) as i32 as u32).into(),
-            Self::Integer { width: 32, signed: false } => (libm::rint(x) as u32).into(),
-            Self::Integer { signed: true, .. } => libm::rint(x) as i64 as u64,
-            Self::Integer { signed: false, .. } => libm::rint(x) as u64,
+            Self::Integer { signed: true, .. } => {
+                let greatest = (self.top_bit() - 1) as i64;
+                (libm::rint(x) as i64).clamp(!greatest, greatest) as u64 & self.mask()
+            }
+            Self::Integer { signed: false, .. } => (libm::rint(x) as u64).min(self.mask()),
         }
     }
 
@@ -106,6 +139,8 @@ impl Format {
     #[inline]
     pub(crate) fn decode(self, bits: u64) -> Number {
         match self {
+            Self::F8E4M3 => Number::Float(f8e4m3::from_bits(bits as u8).into()),
+            Self::F8E5M2 => Number::Float(f8e5m2::from_bits(bits as u8).into()),
             Self::F16 => Number::Float(f16::from_bits(bits as u16).to_f64()),
             Self::Bf16 => Number::Float(bf16::from_bits(bits as u16).to_f64()),
             Self::F32 => Number::Float(f32::from_bits(bits as u32).into()),
@@ -159,6 +194,7 @@ fn integer_to_odd(whole: i128) -> f64 {
 #[inline]
 pub(crate) fn to_bits<T: Element>(value: T) -> u64 {
     match size_of::<T>() {
+        1 => cast::<T, u8>(value).into(),
         2 => cast::<T, u16>(value).into(),
         4 => cast::<T, u32>(value).into(),
         _ => cast(value),
@@ -168,6 +204,7 @@ pub(crate) fn to_bits<T: Element>(value: T) -> u64 {
 #[inline]
 pub(crate) fn from_bits<T: Element>(bits: u64) -> T {
     match size_of::<T>() {
+        1 => cast(bits as u8),
         2 => cast(bits as u16),
         4 => cast(bits as u32),
         _ => cast(bits),

@@ -43,8 +43,8 @@ impl ReadOptions {
         Self { ragged, ..self }
     }
 
-    /// [Converts](crate::Matrix::convert) the values. `Bf16` also says that the two-byte values of
-    /// a .npy file are bfloat16, for which that format has no name.
+    /// [Converts](crate::Matrix::convert) the values. `Bf16` or an 8-bit float also says what the
+    /// values of a .npy file are, if they are of that size and the file has no name for them.
     #[must_use]
     pub fn with_dtype(self, dtype: DType) -> Self {
         Self { dtype: Some(dtype), ..self }

@@ -20,8 +20,7 @@ const GZIP_MAGIC: &[u8] = b"\x1f\x8b\x08";
 /// The contents decide the format. The matrix is a copy, so the file may change afterwards. A
 /// change while it is being read is an error.
 ///
-/// The last axis is the row, and leading axes flatten into rows. Narrow signed integers become
-/// `i32`; narrow unsigned integers and booleans become `u32`.
+/// The last axis is the row, and leading axes flatten into rows. Booleans become `u8`.
 ///
 /// ```
 /// use topk_datasets::{ReadOptions, read};

@@ -38,18 +38,23 @@ pub(crate) fn array(start: &[u8], name: Option<&str>) -> Result<Array, Fault> {
 
 fn stored(stored: Dtype) -> Result<Stored, Fault> {
     let dtype = match stored {
+        Dtype::F8_E4M3 => DType::F8E4M3,
+        Dtype::F8_E5M2 => DType::F8E5M2,
         Dtype::F16 => DType::F16,
         Dtype::BF16 => DType::Bf16,
         Dtype::F32 => DType::F32,
         Dtype::F64 => DType::F64,
-        Dtype::I8 | Dtype::I16 | Dtype::I32 => DType::I32,
-        Dtype::BOOL | Dtype::U8 | Dtype::U16 | Dtype::U32 => DType::U32,
+        Dtype::I8 => DType::I8,
+        Dtype::BOOL | Dtype::U8 => DType::U8,
+        Dtype::I16 => DType::I16,
+        Dtype::U16 => DType::U16,
+        Dtype::I32 => DType::I32,
+        Dtype::U32 => DType::U32,
         Dtype::I64 => DType::I64,
         Dtype::U64 => DType::U64,
         other => return Err(Fault::Unsupported(format!("values of the type {other}"))),
     };
-    let (size, swapped) = (stored.bitsize() / 8, cfg!(target_endian = "big"));
-    Ok(Stored { dtype, size, swapped, boolean: stored == Dtype::BOOL })
+    Ok(Stored { dtype, swapped: cfg!(target_endian = "big"), boolean: stored == Dtype::BOOL })
 }
 
 /// The header, whose offsets and shapes the library has checked, and where the data starts.

@@ -10,15 +10,19 @@ pub(super) fn all_equal(span: &mut Span, out: &mut [u64]) {
 pub(super) fn narrow(span: &mut Span, out: &mut [u64]) {
     const LOW: f64 = 128.6;
     const HIGH: f64 = 128.7;
+    const BOUND: f64 = 256.0;
     let format = span.format;
-    if format.width() == 16 {
-        // The interval rounds to two f16 values and one bf16 value, which would be `all-equal`.
-        const ADJACENT: usize = 32;
-        let low = format.nearest(LOW);
-        span.each(out, |_, draws| low + draws.below(ADJACENT) as u64);
-    } else {
-        span.each(out, |_, draws| format.score(LOW + (HIGH - LOW) * draws.unit(), 256.0));
-    }
+    // The interval holds one value of most of the narrow types, which would be `all-equal`.
+    let adjacent = match format.width() {
+        8 => 4,
+        16 => 32,
+        _ => {
+            return span
+                .each(out, |_, draws| format.score(LOW + (HIGH - LOW) * draws.unit(), BOUND));
+        }
+    };
+    let low = format.score(LOW, BOUND);
+    span.each(out, |_, draws| low + draws.below(adjacent) as u64);
 }
 
 /// The outliers lie on both sides, and keep an algorithm from skipping the common prefix or
@@ -27,8 +31,8 @@ pub(super) fn radix_adversarial(span: &mut Span, out: &mut [u64]) {
     const OUTLIERS: usize = 4;
     const BOUND: f64 = 1024.0;
     let format = span.format;
-    let low_bits = if format.width() == 16 { 6 } else { 12 };
-    let prefix = format.score(1.0, BOUND);
+    let low_bits = 3 * format.width().min(32) / 8;
+    let prefix = format.score(1.0, BOUND) >> low_bits << low_bits;
     span.each(out, |_, draws| prefix | (draws.bits() >> (64 - low_bits)));
     span.plant(out, OUTLIERS, |number, draws| {
         let sign = if number % 2 == 0 { -1.0 } else { 1.0 };

@@ -61,7 +61,7 @@ impl Ramp {
 #[inline]
 fn zero_step(format: Format) -> u64 {
     match format.precision() {
-        Some(precision) => format.top_bit() - (1 << (precision - 1)) - 1,
+        Some(_) => format.highest_finite(),
         None => format.lowest(),
     }
 }
@@ -71,7 +71,6 @@ mod tests {
     use topk_lab::DType;
 
     use super::*;
-    use crate::format::Number;
 
     /// Rows this long are too large to fill in a test.
     #[test]
@@ -80,10 +79,7 @@ mod tests {
             let format = Format::of(dtype);
             for count in [1 << 26, (1 << 31) + 1, 4_278_190_079] {
                 let ramp = Ramp::new(format, count);
-                let value = |rank| match format.decode(ramp.at(rank)) {
-                    Number::Float(x) => x,
-                    Number::Integer(whole) => whole as f64,
-                };
+                let value = |rank| format.decode(ramp.at(rank)).real();
                 for rank in (0..count - 1).step_by(99_991).chain([count - 2]) {
                     let (low, high) = (value(rank), value(rank + 1));
                     assert!(low < high && low.is_finite() && high.is_finite(), "{dtype} {rank}");

@@ -43,7 +43,7 @@ pub(super) fn zipf(span: &mut Span, out: &mut [u64]) {
 
     // Unbounded, a tenth of the draws would overflow an i32 and tie at the top.
     let format = span.format;
-    let greatest = if format == Format::F16 { 65_504.0 } else { f64::from(i32::MAX) };
+    let greatest = format.decode(format.highest_finite()).real().min(i32::MAX.into());
     let (low, high) = (area(1.5) - 1.0, area(greatest + 0.5));
     // The rejected strip is widest at 2, so a draw that clears that width needs no further test.
     let surely_kept = 2.0 - invert(area(2.5) - weight(2.0));
@@ -85,6 +85,8 @@ pub(super) fn nan_inf(span: &mut Span, out: &mut [u64]) {
     span.sprinkle(out, share, |_, draws| {
         let extreme = if draws.below(2) == 0 { format.highest() } else { format.lowest() };
         match format.precision() {
+            // Its one NaN of each sign follows its greatest number.
+            Some(_) if format == Format::F8E4M3 => extreme + draws.below(2) as u64,
             Some(precision) if draws.below(2) == 0 => {
                 let quiet = 1 << (precision - 2);
                 extreme | quiet | (draws.bits() & (quiet - 1))

@@ -5,8 +5,12 @@ use std::any::Any;
 use memmap2::Mmap;
 use topk_lab::{DType, Element, with_element};
 
-use crate::format::{Format, from_bits, to_bits};
+use crate::format::{Format, Number, from_bits, to_bits};
 use crate::{Error, Fault};
+
+/// A conversion decodes this many values and then encodes them, so that its code is compiled for each
+/// type, and not for each pair.
+const CONVERTED_AT_ONCE: usize = 256;
 
 /// Row-major values of one element type, as [`read`](crate::read) returns them.
 #[derive(Debug)]
@@ -154,7 +158,7 @@ impl Matrix {
     }
 
     /// The matrix in another type. Each value is rounded once, to nearest with ties to even, so
-    /// one that is too large for a float type becomes an infinity.
+    /// one that is too large for a float type becomes an infinity, or in `f8e4m3` its greatest number.
     ///
     /// # Errors
     ///
@@ -163,7 +167,7 @@ impl Matrix {
         if dtype == self.dtype {
             return Ok(self);
         }
-        with_element!(self.dtype, S => with_element!(dtype, T => self.rounded::<S, T>()))
+        with_element!(dtype, T => self.rounded::<T>())
     }
 
     fn row_and_index(&self, place: usize) -> (usize, usize) {
@@ -174,24 +178,38 @@ impl Matrix {
         (row, place - starts[row])
     }
 
-    fn rounded<S: Element, T: Element>(&self) -> Result<Self, Error> {
-        let source = self.values::<S>().expect("S is the matrix's own type");
-        let mut values = Vec::new();
-        values
-            .try_reserve_exact(source.len())
-            .map_err(|_| Error::Memory { count: source.len(), dtype: T::DTYPE })?;
-        for (place, &value) in source.iter().enumerate() {
-            let number = Format::of(S::DTYPE).decode(to_bits(value));
-            let Some(bits) = Format::of(T::DTYPE).encode(number) else {
-                let (row, index) = self.row_and_index(place);
-                return Err(Error::Unrepresentable {
-                    row,
-                    index: self.index_in_file(row, index),
-                    value: format!("{value:?}"),
-                    dtype: T::DTYPE,
-                });
-            };
-            values.push(from_bits::<T>(bits));
+    fn own<S: Element>(&self) -> &[S] {
+        self.values().expect("S is the matrix's own type")
+    }
+
+    /// The values from `start` on, as many as `numbers` has places.
+    fn decode(&self, start: usize, numbers: &mut [Number]) {
+        with_element!(self.dtype, S => {
+            for (number, &value) in numbers.iter_mut().zip(&self.own::<S>()[start..]) {
+                *number = Format::of(S::DTYPE).decode(to_bits(value));
+            }
+        });
+    }
+
+    fn unrepresentable(&self, place: usize, dtype: DType) -> Error {
+        let (row, index) = self.row_and_index(place);
+        let value = with_element!(self.dtype, S => format!("{:?}", self.own::<S>()[place]));
+        Error::Unrepresentable { row, index: self.index_in_file(row, index), value, dtype }
+    }
+
+    fn rounded<T: Element>(&self) -> Result<Self, Error> {
+        let (count, mut values) =
+            (with_element!(self.dtype, S => self.own::<S>().len()), Vec::new());
+        values.try_reserve_exact(count).map_err(|_| Error::Memory { count, dtype: T::DTYPE })?;
+        let mut numbers = [Number::Integer(0); CONVERTED_AT_ONCE];
+        while values.len() < count {
+            let numbers = &mut numbers[..CONVERTED_AT_ONCE.min(count - values.len())];
+            self.decode(values.len(), numbers);
+            for &mut number in numbers {
+                let bits = Format::of(T::DTYPE).encode(number);
+                let bits = bits.ok_or_else(|| self.unrepresentable(values.len(), T::DTYPE))?;
+                values.push(from_bits::<T>(bits));
+            }
         }
         let (ragged, gaps) = (self.ragged.clone(), self.gaps.clone());
         Ok(Self { ragged, gaps, ..Self::new(self.rows, self.n, values) })

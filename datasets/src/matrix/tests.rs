@@ -1,4 +1,4 @@
-use topk_lab::{bf16, f16};
+use topk_lab::{bf16, f8e4m3, f8e5m2, f16};
 
 use super::*;
 
@@ -13,7 +13,7 @@ fn refused<S: Element>(value: S, dtype: DType) -> bool {
 
 #[test]
 fn every_pair_of_types_keeps_small_whole_numbers_and_the_shape() {
-    let whole = [0u32, 1, 2, 100, 255, 256];
+    let whole = [0u32, 1, 2, 7, 96, 112];
     for &from in DType::ALL {
         for &to in DType::ALL {
             let there = Matrix::new(2, 3, whole.to_vec()).convert(from).unwrap();
@@ -61,6 +61,21 @@ fn floats_keep_their_signs_and_overflow_to_infinity() {
     let values = [65_519.999_999_9, 65_520.0, -1e300, f64::INFINITY, -0.0, -1e-300, -f64::NAN];
     let bits: Vec<u16> = converted(&values).into_iter().map(f16::to_bits).collect();
     assert_eq!(bits, [0x7bff, 0x7c00, 0xfc00, 0x7c00, 0x8000, 0x8000, 0xfe00]);
+}
+
+#[test]
+fn narrow_types_round_saturate_or_refuse() {
+    let values = [0.3, -17.0, 1e6, f64::NEG_INFINITY];
+    let reals = Vec::from_iter(converted(&values).into_iter().map(f8e4m3::to_f32));
+    assert_eq!(reals, [0.3125, -16.0, 448.0, -448.0]);
+    let reals = Vec::from_iter(converted(&values).into_iter().map(f8e5m2::to_f32));
+    assert_eq!(reals, [0.3125, -16.0, f32::INFINITY, f32::NEG_INFINITY]);
+    assert_eq!(converted::<_, i8>(&[-128.5, 126.5, 127.4]), [-128, 126, 127]);
+    assert!(refused(127.5, DType::I8) && refused(-1i8, DType::U8) && refused(1 << 16, DType::U16));
+    let long: Vec<i16> = (0..600).collect();
+    assert!(converted::<_, i32>(&long).into_iter().eq(0..600));
+    let refusal = Matrix::new(3, 200, long).convert(DType::U8).unwrap_err();
+    assert!(refusal.to_string().starts_with("256, at row 1, index 56 "), "{refusal}");
 }
 
 #[test]

@@ -25,7 +25,7 @@ pub(crate) fn is_start(bytes: &[u8]) -> bool {
 pub(crate) fn array(mut start: &[u8], wanted: Option<DType>) -> Result<Array, Fault> {
     let header::Header { descr, fortran, shape, length } = header::read(&mut start)?;
     let stored = stored(&descr, wanted)?;
-    let claimed = (shape.iter().product::<usize>() * stored.size) as u64;
+    let claimed = (shape.iter().product::<usize>() * stored.dtype.size()) as u64;
     Ok(Array { shape, fortran, stored, header: length, offset: 0, claimed })
 }
 
@@ -41,27 +41,32 @@ pub(crate) fn embedded(file: &'static [u8]) -> Matrix {
 fn stored(descr: &str, wanted: Option<DType>) -> Result<Stored, Fault> {
     let code = descr.strip_prefix(['<', '>', '=', '|']).unwrap_or(descr);
     let boolean = matches!(code, "b1" | "?" | "bool");
-    let long = size_of::<c_long>();
-    let (dtype, size) = match code {
-        "f2" | "e" | "float16" | "half" => (DType::F16, 2),
-        "f4" | "f" | "float32" | "single" => (DType::F32, 4),
-        "f8" | "d" | "float64" | "double" | "float" => (DType::F64, 8),
-        "i1" | "b" | "int8" => (DType::I32, 1),
-        "i2" | "h" | "int16" => (DType::I32, 2),
-        "i4" | "i" | "int32" => (DType::I32, 4),
-        "i8" | "q" | "int64" | "int" => (DType::I64, 8),
-        "l" => (if long == 8 { DType::I64 } else { DType::I32 }, long),
-        "u1" | "B" | "uint8" => (DType::U32, 1),
-        "u2" | "H" | "uint16" => (DType::U32, 2),
-        "u4" | "I" | "uint32" => (DType::U32, 4),
-        "u8" | "Q" | "uint64" | "uint" => (DType::U64, 8),
-        "L" => (if long == 8 { DType::U64 } else { DType::U32 }, long),
-        _ if boolean => (DType::U32, 1),
-        "V2" if wanted == Some(DType::Bf16) => (DType::Bf16, 2),
-        "V2" => return Err(Fault::MaybeBf16),
+    let is_long_64 = size_of::<c_long>() == 8;
+    let dtype = match (code, wanted) {
+        // Of the types of ml_dtypes, only this one tells NumPy that it is a float.
+        ("f1", _) => DType::F8E5M2,
+        ("f2" | "e" | "float16" | "half", _) => DType::F16,
+        ("f4" | "f" | "float32" | "single", _) => DType::F32,
+        ("f8" | "d" | "float64" | "double" | "float", _) => DType::F64,
+        ("i1" | "b" | "int8", _) => DType::I8,
+        ("i2" | "h" | "int16", _) => DType::I16,
+        ("i4" | "i" | "int32", _) => DType::I32,
+        ("i8" | "q" | "int64" | "int", _) => DType::I64,
+        ("l", _) if is_long_64 => DType::I64,
+        ("l", _) => DType::I32,
+        ("u1" | "B" | "uint8", _) => DType::U8,
+        ("u2" | "H" | "uint16", _) => DType::U16,
+        ("u4" | "I" | "uint32", _) => DType::U32,
+        ("u8" | "Q" | "uint64" | "uint", _) => DType::U64,
+        ("L", _) if is_long_64 => DType::U64,
+        ("L", _) => DType::U32,
+        _ if boolean => DType::U8,
+        ("V1", Some(named @ (DType::F8E4M3 | DType::F8E5M2))) => named,
+        ("V1", _) => return Err(Fault::MaybeFp8),
+        ("V2", Some(DType::Bf16)) => DType::Bf16,
+        ("V2", _) => return Err(Fault::MaybeBf16),
         _ => {
             let what = match code.as_bytes() {
-                b"f1" | b"V1" => "8-bit floats or raw bytes",
                 b"f12" | b"f16" | b"g" => "long doubles",
                 [b'c' | b'F' | b'D', ..] => "complex numbers",
                 [b'O', ..] => "pickled Python objects",
@@ -73,7 +78,7 @@ fn stored(descr: &str, wanted: Option<DType>) -> Result<Stored, Fault> {
         }
     };
     let other_order = if cfg!(target_endian = "big") { '<' } else { '>' };
-    Ok(Stored { dtype, size, swapped: size > 1 && descr.starts_with(other_order), boolean })
+    Ok(Stored { dtype, swapped: dtype.size() > 1 && descr.starts_with(other_order), boolean })
 }
 
 /// Where each value of a Fortran-order array belongs: an odometer whose first axis turns fastest.

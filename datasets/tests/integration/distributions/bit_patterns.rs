@@ -1,6 +1,6 @@
 use topk_lab::DType;
 
-use super::{distinct, numbers, patterns, scores};
+use super::{WIDE, distinct, numbers, patterns, scores};
 
 /// Rows that share a task, and rows that are cut into several.
 const LENGTHS: [usize; 2] = [64, 50_000];
@@ -14,7 +14,7 @@ fn all_equal_is_all_ones() {
 
 #[test]
 fn narrow_fills_its_interval_or_32_adjacent_values() {
-    for &dtype in DType::ALL {
+    for &dtype in WIDE {
         let row = scores("narrow", dtype, 1, 10_000, 256.0);
         let (range, least) = match dtype {
             DType::F16 => (128.625..=132.5, 32),
@@ -28,14 +28,14 @@ fn narrow_fills_its_interval_or_32_adjacent_values() {
 #[test]
 fn radix_adversarial_shares_a_prefix_but_for_outliers_on_both_sides() {
     for &dtype in DType::ALL {
-        let low_bits = if dtype.size() == 2 { 6 } else { 12 };
+        let low_bits = [3, 6, 12, 12][dtype.size().ilog2() as usize];
         for n in LENGTHS {
             let rows = patterns("radix-adversarial", dtype, 3, n);
             let values = scores("radix-adversarial", dtype, 3, n, 1_024.0);
             for (row, values) in rows.chunks(n).zip(values.chunks(n)) {
-                let outliers = values.iter().filter(|x| x.abs() >= 512.0);
+                let outliers = values.iter().filter(|x| x.abs() >= 448.0);
                 assert!(outliers.map(|x| x.signum()).eq([-1.0, 1.0, -1.0, 1.0]), "{dtype}");
-                let crowd = row.iter().zip(values).filter(|(_, x)| x.abs() < 512.0);
+                let crowd = row.iter().zip(values).filter(|(_, x)| x.abs() < 448.0);
                 let (all, any) = crowd.fold((!0, 0), |(all, any), (x, _)| (all & x, any | x));
                 assert_eq!(all ^ any, (1 << low_bits) - 1, "{dtype}");
             }

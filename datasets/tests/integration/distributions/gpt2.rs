@@ -3,7 +3,7 @@ use std::path::Path;
 
 use topk_lab::DType;
 
-use super::{assert_near, distinct, numbers, patterns, scores, share};
+use super::{WIDE, assert_near, distinct, numbers, patterns, scores, share};
 
 const VOCABULARY: usize = 50_257;
 
@@ -42,7 +42,7 @@ fn the_first_rows_at_the_real_length_are_the_real_rows() {
 #[test]
 fn every_length_and_type_keeps_the_quantiles_of_the_real_rows() {
     let real = real();
-    for &dtype in DType::ALL {
+    for &dtype in WIDE {
         for (rows, n) in [(4_096, 64), (8, VOCABULARY), (4, 120_000)] {
             let fitted = scores("gpt2", dtype, rows, n, 512.0);
             for point in (-260..40).step_by(10).map(f64::from) {

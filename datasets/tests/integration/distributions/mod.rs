@@ -3,6 +3,7 @@
 mod attention;
 mod bit_patterns;
 mod gpt2;
+mod narrow_types;
 mod ordered;
 mod params;
 mod random;
@@ -11,7 +12,11 @@ mod seeds;
 use std::collections::BTreeSet;
 
 use topk_datasets::Distribution;
-use topk_lab::{DType, Element, bf16, f16, with_element};
+use topk_lab::{DType, Element, bf16, f8e4m3, f8e5m2, f16, with_element};
+
+/// The types that have values enough for the finer properties, and those that `narrow_types` tests.
+const WIDE: &[DType] = DType::ALL.split_at(8).0;
+const NARROW: &[DType] = DType::ALL.split_at(8).1;
 
 /// The bit patterns of some rows.
 fn patterns(name: &str, dtype: DType, rows: usize, n: usize) -> Vec<u64> {
@@ -26,6 +31,7 @@ fn seeded_patterns(name: &str, dtype: DType, seed: u64, rows: usize, n: usize) -
         let mut values = vec![T::default(); rows * n];
         Distribution::named(name).unwrap().fill(seed, n, &mut values);
         match dtype.size() {
+            1 => widened::<T, u8>(&values),
             2 => widened::<T, u16>(&values),
             4 => widened::<T, u32>(&values),
             _ => widened::<T, u64>(&values),
@@ -36,10 +42,14 @@ fn seeded_patterns(name: &str, dtype: DType, seed: u64, rows: usize, n: usize) -
 /// The values of some rows.
 fn numbers(name: &str, dtype: DType, rows: usize, n: usize) -> Vec<f64> {
     let number = |bits: u64| match dtype {
+        DType::F8E4M3 => f8e4m3::from_bits(bits as u8).into(),
+        DType::F8E5M2 => f8e5m2::from_bits(bits as u8).into(),
         DType::F16 => f16::from_bits(bits as u16).into(),
         DType::Bf16 => bf16::from_bits(bits as u16).into(),
         DType::F32 => f32::from_bits(bits as u32).into(),
         DType::F64 => f64::from_bits(bits),
+        DType::I8 => (bits as i8).into(),
+        DType::I16 => (bits as i16).into(),
         DType::I32 => (bits as i32).into(),
         DType::I64 => bits as i64 as f64,
         _ => bits as f64,
@@ -51,8 +61,8 @@ fn numbers(name: &str, dtype: DType, rows: usize, n: usize) -> Vec<f64> {
 fn scores(name: &str, dtype: DType, rows: usize, n: usize, bound: f64) -> Vec<f64> {
     let half = (1u64 << (8 * dtype.size() - 1)) as f64;
     let score = |x: f64| match dtype {
-        DType::I32 | DType::I64 => x / half * bound,
-        DType::U32 | DType::U64 => (x - half) / half * bound,
+        DType::I8 | DType::I16 | DType::I32 | DType::I64 => x / half * bound,
+        DType::U8 | DType::U16 | DType::U32 | DType::U64 => (x - half) / half * bound,
         _ => x,
     };
     numbers(name, dtype, rows, n).into_iter().map(score).collect()

@@ -1,12 +1,16 @@
 use topk_datasets::Distribution;
 use topk_lab::DType;
 
-use super::{distinct, numbers};
+use super::{WIDE, distinct, numbers};
 
 const LENGTHS: [usize; 9] = [1, 2, 3, 64, 258, 2_050, 20_001, 63_487, 200_000];
 
 fn finite_values(dtype: DType) -> usize {
     match dtype {
+        DType::F8E5M2 => 247,
+        DType::F8E4M3 => 253,
+        DType::I8 | DType::U8 => 256,
+        DType::I16 | DType::U16 => 65_536,
         DType::F16 => 63_487,
         DType::Bf16 => 65_279,
         _ => usize::MAX,
@@ -15,7 +19,8 @@ fn finite_values(dtype: DType) -> usize {
 
 fn each_row(name: &str, check: impl Fn(DType, usize, Vec<f64>)) {
     for &dtype in DType::ALL {
-        for n in LENGTHS {
+        // An 8-bit type has run out of values long before the longest rows.
+        for n in LENGTHS.into_iter().filter(|&n| dtype.size() > 1 || n < 10_000) {
             check(dtype, n, numbers(name, dtype, 1, n));
         }
     }
@@ -50,7 +55,7 @@ fn nearly_sorted_moves_one_value_in_a_hundred() {
     each_row("nearly-sorted", |dtype, n, row| {
         let sorted = numbers("ascending", dtype, 1, n);
         let moved = row.iter().zip(&sorted).filter(|(a, b)| a != b).count();
-        let least = (n / 110).max(usize::from(n > 1));
+        let least = (n / 110).max(usize::from(n > 1)) - usize::from(dtype.size() == 1 && n > 256);
         assert!((least..=n / 90 + 1).contains(&moved), "{dtype}, {n}: {moved}");
     });
 }
@@ -103,7 +108,7 @@ fn partitioned(mut row: &mut [f64]) -> usize {
 
 #[test]
 fn the_killer_makes_quickselect_quadratic_at_every_length() {
-    for &dtype in DType::ALL {
+    for &dtype in WIDE {
         for n in 2_000..2_004 {
             let work = |name| partitioned(&mut numbers(name, dtype, 1, n));
             assert!(work("median-of-3-killer") >= 3 * n * n / 16, "{dtype}, {n}");

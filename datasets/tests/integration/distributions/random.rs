@@ -1,6 +1,6 @@
 use topk_lab::DType;
 
-use super::{assert_near, distinct, numbers, patterns, scores, share};
+use super::{WIDE, assert_near, distinct, numbers, patterns, scores, share};
 
 const N: usize = 100_000;
 /// Five standard errors of a share of `N`, and half of bf16's spacing below 1.
@@ -8,7 +8,7 @@ const WITHIN: f64 = 0.01;
 
 /// Checks the share of values below each point, and that rounding has left many values.
 fn check_quantiles(name: &str, bound: f64, floats: &[(f64, f64)], integers: &[(f64, f64)]) {
-    for &dtype in DType::ALL {
+    for &dtype in WIDE {
         let row = scores(name, dtype, 1, N, bound);
         for &(point, below) in if dtype.is_float() { floats } else { integers } {
             assert_near(share(&row, |x| x < point), below, WITHIN, dtype);
@@ -37,7 +37,7 @@ fn gumbel_has_its_quantiles() {
 
 #[test]
 fn zipf_has_its_weights_and_no_pile_at_the_top() {
-    for &dtype in DType::ALL {
+    for &dtype in WIDE {
         // The sum of x^-1.1 up to N is zeta(1.1) - 10 / (N + 1/2)^0.1, very nearly.
         let sum = |greatest: f64| 10.584_448 - 10.0 / (greatest + 0.5).powf(0.1);
         let total = sum(if dtype == DType::F16 { 65_504.0 } else { 2_147_483_647.0 });
@@ -56,8 +56,8 @@ fn few_distinct_has_sixteen_equally_likely_values() {
     for &dtype in DType::ALL {
         let row = numbers("few-distinct", dtype, 1, N);
         assert_eq!(distinct(&row), 16);
-        for value in 0..16 {
-            assert_near(share(&row, |x| x == f64::from(value)), 1.0 / 16.0, 0.004, dtype);
+        for value in numbers("ascending", dtype, 1, 16) {
+            assert_near(share(&row, |x| x == value), 1.0 / 16.0, 0.004, dtype);
         }
     }
 }
@@ -66,9 +66,12 @@ fn few_distinct_has_sixteen_equally_likely_values() {
 fn sparse_rows_rise_above_their_background_once_in_a_hundred_and_in_every_row() {
     for &dtype in DType::ALL {
         let lowest = match dtype {
+            DType::F8E4M3 => -448.0,
+            DType::I8 => i8::MIN.into(),
+            DType::I16 => i16::MIN.into(),
             DType::I32 => i32::MIN.into(),
             DType::I64 => i64::MIN as f64,
-            DType::U32 | DType::U64 => 0.0,
+            DType::U8 | DType::U16 | DType::U32 | DType::U64 => 0.0,
             _ => f64::NEG_INFINITY,
         };
         for (name, background) in [("mostly-zeros", 0.0), ("masked", lowest)] {
@@ -90,11 +93,15 @@ fn nan_inf_has_every_special_value() {
             let side = |test: fn(f64) -> bool| {
                 share(&row, |x| x.is_sign_negative() == negative && test(x))
             };
-            if dtype.is_float() {
+            if dtype.size() == 1 && dtype.is_float() {
+                // Their NaNs convert to one without a sign.
+                assert_near(share(&row, f64::is_nan), 0.005, 0.001, dtype);
+                assert_near(side(|x| x.abs() >= 448.0), 0.0025, 0.0008, dtype);
+            } else if dtype.is_float() {
                 assert_near(side(f64::is_nan), 0.0025, 0.0008, dtype);
                 assert_near(side(f64::is_infinite), 0.0025, 0.0008, dtype);
             } else {
-                assert_near(side(|x| x.abs() > 7.999_999), 0.005, 0.001, dtype);
+                assert_near(side(|x| x.abs() > 7.9), 0.005, 0.001, dtype);
             }
         }
     }

@@ -4,7 +4,7 @@ use std::hash::Hasher;
 use topk_datasets::Distribution;
 use topk_lab::DType;
 
-use super::{patterns, seeded_patterns};
+use super::{NARROW, WIDE, patterns, seeded_patterns};
 
 const UNSEEDED: &[&str] =
     &["ascending", "descending", "organ-pipe", "sawtooth", "all-equal", "median-of-3-killer"];
@@ -35,10 +35,10 @@ const PINNED: &[(&str, u64)] = &[
 ];
 
 #[test]
-fn the_bytes_of_every_type_are_pinned() {
+fn the_bytes_of_the_wide_types_are_pinned() {
     let hash = |name| {
         let mut hasher = fnv::FnvHasher::default();
-        for &dtype in DType::ALL {
+        for &dtype in WIDE {
             for (rows, n) in [(3, 1), (70, 63), (2, 5_000), (1, 70_001)] {
                 for bits in patterns(name, dtype, rows, n) {
                     hasher.write(&bits.to_le_bytes());
@@ -49,6 +49,21 @@ fn the_bytes_of_every_type_are_pinned() {
     };
     let found: Vec<_> = Distribution::all().iter().map(|each| hash(each.name())).collect();
     assert_eq!(found, PINNED, "{found:#018x?}");
+}
+
+#[test]
+fn the_bytes_of_the_narrow_types_are_pinned() {
+    let mut hasher = fnv::FnvHasher::default();
+    for distribution in Distribution::all() {
+        for &dtype in NARROW {
+            for (rows, n) in [(3, 1), (70, 63), (2, 5_000)] {
+                for bits in patterns(distribution.name(), dtype, rows, n) {
+                    hasher.write(&bits.to_le_bytes());
+                }
+            }
+        }
+    }
+    assert_eq!(hasher.finish(), 0x660a7633742b2c49, "{:#x}", hasher.finish());
 }
 
 #[test]
@@ -66,7 +81,7 @@ fn rows_depend_on_neither_the_threads_nor_the_number_of_rows() {
 #[test]
 fn rows_and_seeds_differ_wherever_there_is_randomness() {
     for name in Distribution::all().iter().map(|each| each.name()) {
-        for &dtype in DType::ALL {
+        for &dtype in WIDE {
             for n in [1_000, 5_000] {
                 let values = [1, 2].map(|seed| seeded_patterns(name, dtype, seed, 8, n)).concat();
                 let rows: BTreeSet<_> = values.chunks(n).collect();
@@ -97,7 +112,8 @@ fn only_two_distributions_leave_the_finite_numbers() {
         for &dtype in DType::ALL.iter().filter(|dtype| dtype.is_float()) {
             for (rows, n) in [(20, 2), (20, 7), (1, 140_000)] {
                 let finite = super::numbers(name, dtype, rows, n).iter().all(|x| x.is_finite());
-                assert_eq!(finite, !["masked", "nan-inf"].contains(&name), "{name}, {dtype}, {n}");
+                let has_mask = name == "masked" && dtype != DType::F8E4M3;
+                assert_eq!(finite, !has_mask && name != "nan-inf", "{name}, {dtype}, {n}");
             }
         }
     }

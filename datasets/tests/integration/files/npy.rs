@@ -42,6 +42,18 @@ fn two_bytes_of_no_type_are_bf16_only_if_the_user_says_so() {
 }
 
 #[test]
+fn one_byte_of_no_type_is_fp8_only_if_the_user_says_so() {
+    let file = |descr| [header(descr, "(3,)"), vec![0x3c, 0xc0, 0x7b]].concat();
+    let (plain, of) = (ReadOptions::new(), |dtype| ReadOptions::new().with_dtype(dtype));
+    assert_eq!(outcome(file("<V1"), &of(DType::F8E4M3)), "f8e4m3 [[1.5, -2.0, 352.0]]");
+    assert_eq!(outcome(file("<f1"), &plain), "f8e5m2 [[1.0, -2.0, 57344.0]]");
+    assert_eq!(outcome(file("<f1"), &of(DType::F8E4M3)), "f8e4m3 [[1.0, -2.0, 448.0]]");
+    for options in [plain, of(DType::U8)] {
+        assert!(outcome(file("<V1"), &options).contains("--dtype f8e4m3"));
+    }
+}
+
+#[test]
 fn any_order_byte_order_and_version_gives_the_same_rows() {
     let expected: Vec<u32> = (0..24).collect();
     for (name, dtype) in [
@@ -60,15 +72,15 @@ fn any_order_byte_order_and_version_gives_the_same_rows() {
 
 #[test]
 fn no_value_changes() {
-    assert_eq!(values::<i32>("i1.npy"), [-128, 1, 127]);
-    assert_eq!(values::<i32>("i2.npy"), [-32_768, 1, 32_767]);
+    assert_eq!(values::<i8>("i1.npy"), [-128, 1, 127]);
+    assert_eq!(values::<i16>("i2.npy"), [-32_768, 1, 32_767]);
     assert_eq!(values::<i32>("i4.npy"), [i32::MIN, 1, i32::MAX]);
     assert_eq!(values::<i64>("i8.npy"), [i64::MIN, 1, i64::MAX]);
-    assert_eq!(values::<u32>("u1.npy"), [0, 1, 255]);
-    assert_eq!(values::<u32>("u2.npy"), [0, 1, 65_535]);
+    assert_eq!(values::<u8>("u1.npy"), [0, 1, 255]);
+    assert_eq!(values::<u16>("u2.npy"), [0, 1, 65_535]);
     assert_eq!(values::<u32>("u4.npy"), [0, 1, u32::MAX]);
     assert_eq!(values::<u64>("u8.npy"), [0, 1, u64::MAX]);
-    assert_eq!(values::<u32>("bool.npy"), [0, 1, 1]);
+    assert_eq!(values::<u8>("bool.npy"), [0, 1, 1]);
     assert_eq!(values::<f32>("scalar.npy"), [2.5]);
     let special: Vec<u16> = values("f2-special.npy").into_iter().map(f16::to_bits).collect();
     assert_eq!(special, [0xfe01, 0x7c00, 0x8000]);

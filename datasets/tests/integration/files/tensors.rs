@@ -21,13 +21,17 @@ fn a_tensor_is_chosen_by_name_unless_it_is_alone() {
         ("logits", Dtype::BF16, &[2, 1, 1][..], bytemuck::cast_slice(&halves)),
         ("small", Dtype::I8, &[2], &[255, 7]),
         ("truths", Dtype::BOOL, &[3], &[255, 0, 1]),
-        ("fp8", Dtype::F8_E4M3, &[1], &[0]),
+        ("e4m3", Dtype::F8_E4M3, &[2], &[0x3c, 0xfe]),
+        ("e5m2", Dtype::F8_E5M2, &[2], &[0x3c, 0xfc]),
+        ("scales", Dtype::F8_E8M0, &[1], &[0]),
     ];
     let named = |name| outcome(file(&tensors), &ReadOptions::new().with_tensor(name));
     assert_eq!(named("logits"), "bf16 [[1.5], [-2.0]]");
-    assert_eq!(named("small"), "i32 [[-1, 7]]");
-    assert_eq!(named("truths"), "u32 [[1, 0, 1]]");
-    assert!(named("fp8").contains("F8_E4M3"));
+    assert_eq!(named("small"), "i8 [[-1, 7]]");
+    assert_eq!(named("truths"), "u8 [[1, 0, 1]]");
+    assert_eq!(named("e4m3"), "f8e4m3 [[1.5, -448.0]]");
+    assert_eq!(named("e5m2"), "f8e5m2 [[1.0, -inf]]");
+    assert!(named("scales").contains("F8_E8M0"));
     assert!(named("logit").contains("did you mean `logits`"));
     assert!(outcome(file(&tensors), &ReadOptions::new()).contains("--tensor from `logits`"));
     assert_eq!(outcome(file(&tensors[..1]), &ReadOptions::new()), named("logits"));
