@@ -10,13 +10,16 @@ use numpy::npyffi::{self, NPY_TYPES, PY_ARRAY_API};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::intern;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 use pyo3::sync::PyOnceLock;
 use topk_lab::{DType, Element};
+
+use crate::error::exception;
 
 /// The axis of an argument that has no choice of one.
 pub(crate) const LAST_AXIS: isize = -1;
 
-/// An aligned array of one of the eight types, in native byte order, whose last axis is contiguous.
+/// An aligned array of one of the element types, in native byte order, whose last axis is contiguous.
 pub(crate) struct Array<'py> {
     array: Bound<'py, PyUntypedArray>,
     dtype: DType,
@@ -46,10 +49,11 @@ impl<'py> Array<'py> {
     fn adopt(object: &Bound<'py, PyAny>, axis: isize) -> PyResult<Self> {
         static ADOPT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let adopt = ADOPT.import(object.py(), "topk_lab._arrays", "adopt")?;
-        let (rows, bf16, origin): (Bound<'_, PyAny>, bool, _) =
+        let (rows, named, origin): (Bound<'_, PyAny>, Option<PyBackedStr>, _) =
             adopt.call1((object, axis))?.extract()?;
         let plain = Self::plain(&rows, LAST_AXIS).expect("`adopt` returns a plain array");
-        let dtype = if bf16 && plain.dtype == DType::F16 { DType::Bf16 } else { plain.dtype };
+        let dtype = named.map_or(Ok(plain.dtype), |name| name.parse()).map_err(exception)?;
+        assert_eq!(dtype.size(), plain.dtype.size(), "`adopt` views a type as one of its size");
         Ok(Self { dtype, origin: Some(origin), ..plain })
     }
 
@@ -145,8 +149,12 @@ fn element_type(descr: &Bound<'_, PyArrayDescr>) -> Option<DType> {
         (b'f', 2) => DType::F16,
         (b'f', 4) => DType::F32,
         (b'f', 8) => DType::F64,
+        (b'i', 1) => DType::I8,
+        (b'i', 2) => DType::I16,
         (b'i', 4) => DType::I32,
         (b'i', 8) => DType::I64,
+        (b'u', 1) => DType::U8,
+        (b'u', 2) => DType::U16,
         (b'u', 4) => DType::U32,
         (b'u', 8) => DType::U64,
         _ => return None,

@@ -3,7 +3,10 @@
 use bytemuck::cast;
 use pyo3::exceptions::{PyOverflowError, PyValueError};
 use pyo3::prelude::*;
-use topk_lab::{DType, Element, Error, Problem, RangedSelector, bf16, f16, with_element};
+use topk_lab::reference::is_nan;
+use topk_lab::{
+    DType, Element, Error, Problem, RangedSelector, bf16, f8e4m3, f8e5m2, f16, with_element,
+};
 
 use crate::array::Array;
 use crate::error::exception;
@@ -36,20 +39,22 @@ fn ranged<'py>(
     let threads = threads.map(|threads| threads.at_least(1, "threads")).transpose()?;
     let array = Array::new(x, axis.0)?;
     with_element!(array.dtype(), T => {
+        let mut most_numbers = k2;
         let selector: RangedSelector<T> = match rule {
-            "threshold" => match threshold(number, largest)? {
-                (threshold, true) => RangedSelector::by_threshold(k1..=k2, threshold),
-                (threshold, false) => RangedSelector::by_threshold(k1..=k2.min(k1), threshold),
-            },
+            "threshold" => {
+                let (threshold, is_in_reach) = threshold(number, largest)?;
+                most_numbers = if is_in_reach { k2 } else { k1 };
+                RangedSelector::by_threshold(k1..=k2, threshold)
+            }
             "mass" => RangedSelector::by_mass(k1..=k2, number.extract()?),
             "softmax" => RangedSelector::by_softmax(k1..=k2, number.extract()?),
             _ => RangedSelector::by_rank(k1..=k2),
         };
-        answer(&array, selector.with_largest(largest), k2, threads)
+        answer(&array, selector.with_largest(largest), (k2, most_numbers), threads)
     })
 }
 
-/// The threshold as a `T`, and whether any `T` can pass it. A float type rounds it to nearest, as
+/// The threshold as a `T`, and whether any number of `T` can pass it. A float type rounds it to nearest, as
 /// numpy's `x >= threshold` does. For an integer type, just the same values pass.
 fn threshold<T: Element>(number: &Bound<'_, PyAny>, largest: bool) -> PyResult<(T, bool)> {
     let real = match number.extract::<f64>() {
@@ -73,6 +78,16 @@ fn threshold<T: Element>(number: &Bound<'_, PyAny>, largest: bool) -> PyResult<(
         DType::F32 => (cast(real as f32), true),
         DType::F16 => (cast(f16::from_f64(real)), true),
         DType::Bf16 => (cast(bf16::from_f64(real)), true),
+        DType::F8E5M2 => (cast(f8e5m2::from_f64(real)), true),
+        DType::F8E4M3 => {
+            /// Half a step past the greatest number. There is no infinity for more to round to.
+            const REACH: f64 = 464.0;
+            (cast(f8e4m3::from_f64(real)), if largest { real <= REACH } else { real >= -REACH })
+        }
+        DType::I8 => integer!(i8),
+        DType::U8 => integer!(u8),
+        DType::I16 => integer!(i16),
+        DType::U16 => integer!(u16),
         DType::I32 => integer!(i32),
         DType::U32 => integer!(u32),
         DType::I64 => integer!(i64),
@@ -81,10 +96,11 @@ fn threshold<T: Element>(number: &Bound<'_, PyAny>, largest: bool) -> PyResult<(
     })
 }
 
+/// An answer has at most `k2` values, and past `most_numbers` only NaNs.
 fn answer<'py, T: Element>(
     array: &Array<'py>,
     selector: RangedSelector<T>,
-    k2: usize,
+    (k2, most_numbers): (usize, usize),
     threads: Option<usize>,
 ) -> PyResult<Triple<'py>> {
     let (rows, cost) = (array.rows::<T>(), array.count().saturating_mul(array.n() + COST_PER_ROW));
@@ -101,7 +117,13 @@ fn answer<'py, T: Element>(
         blocks.collect::<Result<Vec<_>, Error>>()
     });
     let blocks = done?.map_err(exception)?;
-    let answers = || blocks.iter().flat_map(|block| block.rows());
+    let answers = || {
+        blocks.iter().flat_map(|block| block.rows()).map(|(indices, values)| {
+            let nans = values.iter().take_while(|&&value| is_nan(value)).count();
+            let count = values.len().min(most_numbers.max(nans));
+            (&indices[..count], &values[..count])
+        })
+    };
     let longest = answers().map(|(indices, _)| indices.len()).max();
     let width = longest.or(blocks.first().map(|block| block.k())).unwrap_or(0);
     let (mut values, mut indices) = (array.new_values::<T>(width)?, array.new_indices(width)?);

@@ -10,7 +10,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::PyTuple;
 use topk_lab::cuda::Decoder;
 use topk_lab::decoding::{self, Distribution, Logit, Settings};
-use topk_lab::{DType, Element, bf16, f16};
+use topk_lab::{DType, Element, bf16, f8e4m3, f8e5m2, f16};
 
 use crate::array::{Array, LAST_AXIS, Rows};
 use crate::cuda::{self, Draws, Torch};
@@ -234,7 +234,7 @@ impl<'py> Batch<'py> {
         }
     }
 
-    /// Logits of a wider type, as the f32 that the sampler computes in.
+    /// Logits of any other type, as the f32 that the sampler computes in.
     fn rounded(&self) -> PyResult<Vec<f32>> {
         let length = self.logits.count() * self.logits.n();
         memory::expect(4 * length)?;
@@ -247,6 +247,12 @@ impl<'py> Batch<'py> {
             }
         };
         match self.logits.dtype() {
+            DType::F8E4M3 => self.for_each(|logit: f8e4m3| push(logit.into())),
+            DType::F8E5M2 => self.for_each(|logit: f8e5m2| push(logit.into())),
+            DType::I8 => self.for_each(|logit: i8| push(logit.into())),
+            DType::U8 => self.for_each(|logit: u8| push(logit.into())),
+            DType::I16 => self.for_each(|logit: i16| push(logit.into())),
+            DType::U16 => self.for_each(|logit: u16| push(logit.into())),
             DType::I32 => self.for_each(|logit: i32| push(logit.into())),
             DType::U32 => self.for_each(|logit: u32| push(logit.into())),
             DType::I64 => self.for_each(|logit: i64| push(logit as f64)),

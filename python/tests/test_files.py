@@ -158,6 +158,19 @@ def test_bfloat16_in_every_verb():
     assert topk("sample", "x.npy", "-t0", "--dtype=bf16").stdout == b"1\n"
 
 
+def test_float8_as_numpy_and_torch_save_it():
+    import safetensors.torch
+    import torch
+
+    column = [-1.5, 0.25, NAN, 448.0]
+    for name, flags in [("float8_e4m3fn", ["--dtype=f8e4m3"]), ("float8_e5m2", [])]:
+        np.save("x.npy", np.array(column, getattr(ml_dtypes, name)))
+        safetensors.torch.save_file({"x": torch.tensor(column).to(getattr(torch, name))}, "x")
+        assert rows(*flags, file="x.npy") == rows() == held([column])
+    np.save("x.npy", np.ones(2, ml_dtypes.float8_e5m2fnuz))
+    assert "no stated type" in refusal(file="x.npy")
+
+
 @pytest.mark.filterwarnings("ignore:Reading `.npy`")
 @pytest.mark.parametrize(
     "descr",

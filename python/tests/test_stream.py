@@ -14,7 +14,7 @@ import pandas
 import polars
 import pytest
 import torch
-from test_topk import data, expected
+from test_topk import FLOAT8, data, expected
 
 import topk_lab
 from topk_lab import StreamSelector, topk_by_key
@@ -29,7 +29,7 @@ def assert_is_answer(answer, x, k, axis=-1, largest=True, first=0):
     assert values.tobytes() == np.take_along_axis(x, want, axis).tobytes()
 
 
-@pytest.mark.parametrize("dtype", [*"efdiIlL?bH", ">f4", ml_dtypes.bfloat16])
+@pytest.mark.parametrize("dtype", [*"efdiIlL?bH", ">f4", ml_dtypes.bfloat16, *FLOAT8])
 def test_pushed_merged_and_appended_chunks_of_every_type(dtype):
     x, cuts = data((3, 700, 2), dtype), [0, 0, 1, 300, 300, 699]
     for k, largest in itertools.product((0, 1, 40, 10**30), (True, False)):

@@ -15,6 +15,7 @@ import torch
 import topk_lab
 from topk_lab import topk
 
+FLOAT8 = [ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2]
 SPECIALS = [np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0]
 
 
@@ -42,7 +43,9 @@ def check(x, k, axis=-1, largest=True, **options):
     assert values.tobytes() == np.take_along_axis(x, want, axis).tobytes()
 
 
-@pytest.mark.parametrize("dtype", [*"efdiIlLqQ?bBhH", ">f2", ">f4", ">i8", ml_dtypes.bfloat16])
+@pytest.mark.parametrize(
+    "dtype", [*"efdiIlLqQ?bBhH", ">f2", ">f4", ">i2", ">i8", ml_dtypes.bfloat16, *FLOAT8]
+)
 def test_every_type_in_both_directions(dtype):
     for k in (0, 1, 7, 299, 300, 10**30):
         check(data((3, 300), dtype), k)
@@ -98,6 +101,22 @@ def test_contiguous_rows_are_not_copied():
     assert peak_bytes(torch.from_numpy(x).bfloat16()) < row
 
 
+@pytest.mark.parametrize(
+    "name", ["int8", "uint8", "int16", "uint16", "float8_e4m3fn", "float8_e5m2"]
+)
+def test_every_bit_pattern_of_a_narrow_type_is_selected_in_place(name):
+    dtype = np.dtype(getattr(ml_dtypes, name, name))
+    codes = np.random.default_rng(0).permutation(2**16).astype(f"u{dtype.itemsize}")
+    x, tensor = codes.view(dtype), torch.from_numpy(codes).view(getattr(torch, name))
+    assert peak_bytes(x) < x.nbytes / 4 and peak_bytes(tensor) < x.nbytes / 4
+    for k, largest in [(3, True), (2000, True), (2000, False), (2**16, False)]:
+        check(x, k, largest=largest)
+        values, indices = topk(tensor, k, largest=largest)
+        assert values.dtype == tensor.dtype
+        assert (indices.numpy() == expected(x, k, largest=largest)).all()
+        assert values.view(torch.uint8).numpy().tobytes() == codes[indices].tobytes()
+
+
 def test_unsorted_output_is_the_same_set():
     x = data(1000)
     assert sorted(topk(x, 100, sorted=False)[1]) == sorted(expected(x, 100))
@@ -146,7 +165,9 @@ def test_gradients_reach_the_chosen_values():
         (TypeError, "integers", None, {}),
         (TypeError, "integers", [2**70], {}),
         (TypeError, "complex", np.ones(2, complex), {}),
-        (TypeError, "float8", np.ones(2, ml_dtypes.float8_e5m2), {}),
+        (TypeError, "float8", np.ones(2, ml_dtypes.float8_e5m2fnuz), {}),
+        (TypeError, "int4", np.ones(2, ml_dtypes.int4), {}),
+        (TypeError, "Float8", torch.ones(2).to(torch.float8_e4m3fnuz), {}),
         (TypeError, "mask", np.ma.array([1, 2], mask=[0, 1]), {}),
         (TypeError, "meta", torch.ones(2, device="meta"), {}),
     ],

@@ -3,11 +3,12 @@
 import doctest
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 import torch
 
-from topk_lab import _variants, approx_topk, ranged_topk, rank_range, topk
+from topk_lab import Sampler, _variants, approx_topk, ranged_topk, rank_range, top_k_filter, topk
 
 LOGITS = np.load(Path(__file__).parents[2] / "datasets/samples/gpt2.npy")
 
@@ -37,7 +38,9 @@ def test_buckets_keep_their_best_and_leave_topk_exact():
     assert (exact == np.sort(x, 0)[:9]).all() and (exact != values).any()
 
 
-@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i1", "i4", "u4", "i8", "u8"])
+@pytest.mark.parametrize(
+    "dtype", ["f2", "f4", "f8", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]
+)
 @pytest.mark.parametrize("largest", [True, False])
 def test_a_threshold_counts_as_numpy_compares(dtype, largest):
     x = np.random.default_rng(0).integers(0, 50, (2, 300, 3)).astype(dtype)
@@ -57,6 +60,31 @@ def test_a_threshold_is_not_rounded_for_integers():
     x = np.array([2**63 + 1, 2**63, 2**64 - 1], np.uint64)
     for threshold, count in [(2**63 + 1, 2), (2**64 - 1, 1), (2**64, 0), (10**400, 0)]:
         assert ranged_topk(x, 0, 3, threshold=threshold)[2] == count
+
+
+@pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.float8_e5m2])
+def test_float8_goes_through_every_call(dtype):
+    x = torch.tensor([1, 448, -448, np.nan, 3]).to(dtype)
+    for threshold, largest, passing in [
+        (2.9, True, [3, 1, 4]),
+        (1000, True, [3]),
+        (-np.inf, True, [3, 1, 4, 0, 2]),
+        (-448, False, [2]),
+        (-1000, False, []),
+    ]:
+        assert ranged_topk(x, 0, 5, threshold=threshold, largest=largest)[1].tolist() == passing
+    assert approx_topk(x, 2, buckets=2)[1].tolist() == [3, 4]
+    assert rank_range(x, 2, 3)[0].float().tolist() == [448, 3]
+    assert ranged_topk(x[:3], 0, 3, mass=0.9, softmax=True)[1].tolist() == [1]
+    assert Sampler(temperature=0).sample(x[:3]) == 1
+    array = x.view(torch.uint8).numpy().view(getattr(ml_dtypes, str(dtype).removeprefix("torch.")))
+    for logits in x[:3], array[:3]:
+        assert top_k_filter(logits, 1).tolist() == [-np.inf, 448, -np.inf]
+        assert top_k_filter(logits, 1, -2).dtype == logits.dtype
+    values = topk(x.requires_grad_(), 2, largest=False)[0]
+    values.float().sum().backward()
+    assert rank_range(x, 2, 3)[0].requires_grad
+    assert values.dtype == dtype and x.grad.float().tolist() == [1, 0, 1, 0, 0]
 
 
 def test_the_mass_of_logits_and_of_their_probabilities():

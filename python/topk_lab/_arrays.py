@@ -15,6 +15,12 @@ from ._columns import EXACT_IN_FLOAT64, to_array
 
 _LONGEST_ROW = 2**32 - 1
 _NUMBERS = (int, float, np.generic)
+# The types of torch and ml_dtypes that numpy lacks: the library's name, and a type of that size.
+_VIEWED = {
+    "bfloat16": ("bf16", "float16"),
+    "float8_e4m3fn": ("f8e4m3", "uint8"),
+    "float8_e5m2": ("f8e5m2", "uint8"),
+}
 
 
 class Origin(NamedTuple):
@@ -39,6 +45,11 @@ class Origin(NamedTuple):
 def is_tensor(x: object) -> bool:
     """Whoever has a tensor has imported torch, so this never does."""
     return isinstance(x, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def is_float8(tensor: Any) -> bool:
+    """torch can neither gather nor scatter these, so they go through float32 for that."""
+    return bool(tensor.is_floating_point() and tensor.element_size() == 1)
 
 
 def has_derivative(x: object) -> bool:
@@ -70,8 +81,8 @@ def check_axis(shape: tuple[int, ...], axis: int) -> int:
     return axis % len(shape) - len(shape)
 
 
-def adopt(x: Any, axis: int) -> tuple[NDArray[Any], bool, Origin]:
-    """The rows along `axis`, whether they are bf16 viewed as float16, and the way back."""
+def adopt(x: Any, axis: int) -> tuple[NDArray[Any], str | None, Origin]:
+    """The rows along `axis`, their real type if they are viewed as another, and the way back."""
     wrap: Callable[[NDArray[Any]], Any]
     restore: Callable[[NDArray[Any]], Any]
     if is_tensor(x):
@@ -81,27 +92,27 @@ def adopt(x: Any, axis: int) -> tuple[NDArray[Any], bool, Origin]:
             raise TypeError(f"the tensor is on {x.device}; move it to the CPU")
         if x.is_nested or x.layout != torch.strided:
             raise TypeError("the tensor is nested or sparse; make it dense")
-        bf16 = x.dtype == torch.bfloat16
+        name, viewed = _VIEWED.get(str(x.dtype).removeprefix("torch."), (None, None))
         try:
             plain = x.detach().resolve_conj().resolve_neg()
-            array = (plain.view(torch.float16) if bf16 else plain).numpy()
+            array = (plain.view(getattr(torch, viewed)) if viewed else plain).numpy()
         except RuntimeError as error:
             raise TypeError(f"the tensor's values cannot be read: {error}") from error
         wrap = torch.from_numpy
 
         def restore(values: NDArray[Any]) -> Any:
             tensor = wrap(values.astype(array.dtype, copy=False))
-            return tensor.view(x.dtype) if bf16 else tensor
+            return tensor.view(x.dtype) if viewed else tensor
 
     else:
         listed = isinstance(x, list | tuple | range)
         given = _from_list(x) if listed or _is_container(x) else to_array(x)
-        bf16 = given.dtype.type.__name__ == "bfloat16"
-        array = given.astype(given.dtype.type, copy=False).view(np.float16) if bf16 else given
+        name, viewed = _VIEWED.get(given.dtype.type.__name__, (None, None))
+        array = given.astype(given.dtype.type, copy=False).view(viewed) if viewed else given
         wrap = methodcaller("tolist" if listed else "view")
 
         def restore(values: NDArray[Any]) -> Any:
-            typed = values.view(given.dtype.type) if bf16 else values
+            typed = values.view(given.dtype.type) if viewed else values
             return wrap(typed.astype(given.dtype, copy=False))
 
     dtype = _readable(array.dtype)
@@ -110,7 +121,7 @@ def adopt(x: Any, axis: int) -> tuple[NDArray[Any], bool, Origin]:
     contiguous = rows.shape[-1] == 1 or rows.strides[-1] == rows.itemsize
     if not (contiguous and rows.flags.aligned and rows.dtype == dtype):
         rows = rows.astype(dtype, order="C")
-    return rows, bf16, Origin(axis, wrap, restore)
+    return rows, name, Origin(axis, wrap, restore)
 
 
 def as_chunk(x: Any, like: Any) -> Any:
@@ -146,11 +157,14 @@ def empty_along(x: Any, axis: int) -> tuple[Any, int]:
 
 def _readable(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The type that holds these values exactly, among those that the library takes."""
-    if dtype.char in "?bBhH":
-        return np.dtype(np.int32)
-    if dtype.char in "efdiIlLqQ" and dtype.isbuiltin != 2:
+    if dtype.kind == "b":
+        return np.dtype(np.uint8)
+    if dtype.char in "efdbBhHiIlLqQ" and dtype.isbuiltin != 2:
         return dtype.newbyteorder("=")
-    raise TypeError(f"the values must be integers, or floats of 16 to 64 bits, not {dtype}")
+    raise TypeError(
+        "the values must be integers, floats of 16 to 64 bits, float8_e4m3fn or float8_e5m2, "
+        f"not {dtype}"
+    )
 
 
 def _is_container(x: Any) -> bool:

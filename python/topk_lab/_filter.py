@@ -16,14 +16,15 @@ def top_k_filter(logits: Any, k: SupportsIndex, filter_value: float = float("-in
     """A copy of `logits` in which all but the k best along the last axis are `filter_value`.
 
     A list gives a list, an array an array, and a tensor a tensor. Ties at the cutoff keep the lower
-    index. An array of integers becomes float64 unless its type holds `filter_value`.
+    index. Integers, and float8_e4m3fn, which has no infinity, become float64 unless their type
+    holds `filter_value`.
 
     >>> top_k_filter([4, 1, 3, 0.5], 2)
     [4, -inf, 3, -inf]
     """
     import numpy as np
 
-    from ._arrays import is_tensor
+    from ._arrays import is_float8, is_tensor
 
     if operator.index(k) <= 0:
         raise ValueError(f"k must be at least 1, not {k}")
@@ -35,12 +36,15 @@ def top_k_filter(logits: Any, k: SupportsIndex, filter_value: float = float("-in
         return logits.clone() if is_tensor(logits) else np.array(logits)
     if is_tensor(logits):
         torch = sys.modules["torch"]
-        if not (values.is_floating_point() or _holds(values.new_empty(0).cpu(), filter_value)):
+        fits = values.is_floating_point() or _holds(values.new_empty(0).cpu(), filter_value)
+        if not fits or _overflows(values, filter_value):
             values = values.to(torch.float64)
         if values.is_floating_point():  # torch refuses to round -1e9 to float16's -inf.
             filter_value = torch.tensor(filter_value, dtype=torch.float64).to(values.dtype).item()
-        return values.new_full(shape, filter_value).scatter_(-1, indices, values)
+        wide = values.float() if is_float8(values) else values
+        return wide.new_full(shape, filter_value).scatter_(-1, indices, wide).to(values.dtype)
     fits = values.dtype.kind not in "iub" or _holds(values, filter_value)
+    fits = fits and not _overflows(values, filter_value)
     filtered = np.full(shape, filter_value, values.dtype if fits else np.float64)
     np.put_along_axis(filtered, indices, values, -1)
     return filtered
@@ -53,6 +57,11 @@ def _holds(integers: Any, value: float) -> bool:
     dtype = np.asarray(integers).dtype
     low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     return low <= value <= high and value == int(value)
+
+
+def _overflows(values: Any, value: float) -> bool:
+    """Whether `value` would become a NaN among these, and so outrank the winners."""
+    return str(values.dtype).endswith("float8_e4m3fn") and abs(value) > 448
 
 
 def _filter_list(logits: Any, indices: list[Any], filter_value: float) -> list[Any]:

@@ -9,7 +9,7 @@ import sys
 from typing import Any
 
 from . import _native
-from ._arrays import check_axis, expect_untraced, has_derivative, is_tensor
+from ._arrays import check_axis, expect_untraced, has_derivative, is_float8, is_tensor
 from ._torch import describe
 
 # Types that the kernels lack, and one that holds all the values of each.
@@ -51,7 +51,7 @@ def topk(
         if out is not None:
             raise TypeError("out cannot take derivatives; detach the input, or give no out")
         _, indices = _native.topk(x.detach(), k, axis, largest, sorted, algo, threads, **extras)
-        return _gathered(x, axis, indices, ragged), indices
+        return gathered(x, axis, indices, ragged), indices
     if not on_gpu:
         return None
     expect_untraced()
@@ -67,7 +67,7 @@ def topk(
     widened = rows.to(getattr(sys.modules["torch"], wider)) if wider else rows
     values, indices = _native.topk_on_gpu(widened, k, largest, sorted, None, index_dtype, lens, ks)
     if wider:  # Converting back could change the bits of a NaN.
-        values = _gathered(_bits(rows), -1, indices, ragged).view(x.dtype)
+        values = gathered(_bits(rows), -1, indices, ragged).view(x.dtype)
     values, indices = values.movedim(-1, axis), indices.movedim(-1, axis)
     if out is None:
         return values.contiguous(), indices.contiguous()
@@ -91,8 +91,10 @@ def row_list(name: str, given: Any, x: Any) -> Any:
     return given.reshape(batch).contiguous()
 
 
-def _gathered(x: Any, axis: int, indices: Any, ragged: bool) -> Any:
+def gathered(x: Any, axis: int, indices: Any, ragged: bool) -> Any:
     """The values at `indices`, and 0 in the places that a ragged row has not filled."""
+    if is_float8(x):
+        return gathered(x.float(), axis, indices, ragged).to(x.dtype)
     if not ragged:
         return x.gather(axis, indices.long())
     return x.gather(axis, indices.long().clamp(min=0)).masked_fill(indices < 0, 0)

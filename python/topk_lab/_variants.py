@@ -96,7 +96,8 @@ def rank_range(
 def _with_gradient(x: Any, values: Any, indices: Any, axis: SupportsIndex) -> Any:
     """The values, taken again by torch if derivatives are to flow through them."""
     from ._arrays import has_derivative
+    from ._tensors import gathered
 
     if not has_derivative(x):
         return values
-    return x.gather(axis.__index__(), indices.clamp(min=0)).masked_fill(indices < 0, 0)
+    return gathered(x, axis.__index__(), indices, ragged=True)
