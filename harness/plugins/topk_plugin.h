@@ -16,7 +16,8 @@ extern "C" {
 
 #define TOPK_ABI_VERSION 1
 
-/* Element types. A plugin ORs together those that it takes, and a problem has one. */
+/* Element types. A plugin ORs together those that it takes, and a problem has one. A mask with any
+ * other bit, such as ~0, stands for no type after TOPK_U64, so no plugin gets one that it never knew. */
 enum {
     TOPK_F32 = 1 << 0,
     TOPK_F64 = 1 << 1,
@@ -25,7 +26,13 @@ enum {
     TOPK_I32 = 1 << 4,
     TOPK_U32 = 1 << 5,
     TOPK_I64 = 1 << 6,
-    TOPK_U64 = 1 << 7
+    TOPK_U64 = 1 << 7,
+    TOPK_I8 = 1 << 8,
+    TOPK_U8 = 1 << 9,
+    TOPK_I16 = 1 << 10,
+    TOPK_U16 = 1 << 11,
+    TOPK_F8E4M3 = 1 << 12, /* It has no infinity, and its NaNs are 0x7f and 0xff. */
+    TOPK_F8E5M2 = 1 << 13  /* The top byte of an f16. */
 };
 
 enum { TOPK_CPU = 0, TOPK_CUDA = 1 };

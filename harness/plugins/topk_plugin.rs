@@ -14,6 +14,12 @@ pub(crate) const I32: u32 = 1 << 4;
 pub(crate) const U32: u32 = 1 << 5;
 pub(crate) const I64: u32 = 1 << 6;
 pub(crate) const U64: u32 = 1 << 7;
+pub(crate) const I8: u32 = 1 << 8;
+pub(crate) const U8: u32 = 1 << 9;
+pub(crate) const I16: u32 = 1 << 10;
+pub(crate) const U16: u32 = 1 << 11;
+pub(crate) const F8E4M3: u32 = 1 << 12;
+pub(crate) const F8E5M2: u32 = 1 << 13;
 
 pub(crate) const CPU: u32 = 0;
 pub(crate) const CUDA: u32 = 1;

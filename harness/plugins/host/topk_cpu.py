@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy import asarray, ndarray
-from topk_plugin import Plugin, Shapes, check_answer, storage_type
+from topk_plugin import OTHER_TYPES, Plugin, Shapes, check_answer, retyped, storage_type
 
 CACHE_LINE = 64
 # Bound before any plugin is loaded. The worker also holds the readings against its own.
@@ -42,8 +42,8 @@ class CpuJob:
         self.inputs = map_inputs(inputs, problem.dtype)
         if self.torch:
             self.torch.set_num_threads(problem.threads)
-        elif problem.dtype == "bf16":
-            self.inputs = self.inputs.view(importlib.import_module("ml_dtypes").bfloat16)
+        elif problem.dtype in OTHER_TYPES:
+            self.inputs = retyped(self.inputs, problem.dtype, importlib.import_module("ml_dtypes"))
         self.functions = plugin.bind(problem, ragged, None)
 
     def view(self, start: int) -> Any:
@@ -56,7 +56,7 @@ class CpuJob:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             tensor = self.torch.from_numpy(rows)
-        return tensor.view(self.torch.bfloat16) if problem.dtype == "bf16" else tensor
+        return retyped(tensor, problem.dtype, self.torch)
 
     def run(self, calls: list[tuple[int, int]], warm: bool) -> Stretch:
         problem, clock, monotonic = self.problem, CLOCK, MONOTONIC

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from topk_cpu import CLOCK, MONOTONIC, Indices, Stretch, map_inputs
-from topk_plugin import Plugin, Refused, Shapes, Wrong, check_answer
+from topk_plugin import Plugin, Refused, Shapes, Wrong, check_answer, retyped
 
 CUDA_ERROR_OUT_OF_MEMORY = 2
 # Without this flag, a captured event only orders streams, and has no time.
@@ -207,8 +207,7 @@ class CudaJob:
             }
         )
         if self.array == "torch":
-            tensor = library.as_tensor(x, device="cuda")
-            return tensor.view(library.bfloat16) if problem.dtype == "bf16" else tensor
+            return retyped(library.as_tensor(x, device="cuda"), problem.dtype, library)
         return library.asarray(x) if self.array == "cupy" else x
 
     def run(self, calls: list[tuple[int, int]], warm: bool) -> Stretch:

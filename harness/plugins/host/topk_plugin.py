@@ -23,7 +23,13 @@ NUMPY_TYPES = {
     "u32": "uint32",
     "i64": "int64",
     "u64": "uint64",
+    "i8": "int8",
+    "u8": "uint8",
+    "i16": "int16",
+    "u16": "uint16",
 }
+# The types that numpy lacks, by their names in torch and in ml_dtypes.
+OTHER_TYPES = {"bf16": "bfloat16", "f8e4m3": "float8_e4m3fn", "f8e5m2": "float8_e5m2"}
 # Each key of INFO, with its default and the type or the values that it takes.
 KEYS: dict[str, tuple[Any, Any]] = {
     "task": ("topk", str),
@@ -31,7 +37,7 @@ KEYS: dict[str, tuple[Any, Any]] = {
     "version": ("0", str),
     "device": ("cpu", ["cpu", "cuda"]),
     "array": (None, ["numpy", "torch", "cupy"]),
-    "dtypes": (list(NUMPY_TYPES), (list, tuple)),
+    "dtypes": (["f32", "f64", "f16", "i32", "u32", "i64", "u64"], (list, tuple)),
     "max_n": (None, int),
     "max_k": (None, int),
     "ragged": (False, bool),
@@ -188,8 +194,13 @@ def as_number(text: str) -> int | float | str:
 
 
 def storage_type(dtype: str) -> np.dtype[Any]:
-    """numpy has no bf16, so its bits are held as integers."""
-    return np.dtype(NUMPY_TYPES.get(dtype, "int16"))
+    """The bits of a type that numpy lacks are held as integers."""
+    return np.dtype(NUMPY_TYPES.get(dtype, "int16" if dtype == "bf16" else "int8"))
+
+
+def retyped(stored: Any, dtype: str, library: Any) -> Any:
+    """An array or tensor of the storage type, as the type that torch or ml_dtypes has for it."""
+    return stored.view(getattr(library, OTHER_TYPES[dtype])) if dtype in OTHER_TYPES else stored
 
 
 def check_answer(shape: tuple[int, ...], dtype: np.dtype[Any], wanted: tuple[int, int]) -> None:

@@ -8,7 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 # Its sorts put NaN last, whatever its sign, and its partition is not stable.
-INFO = {"version": np.__version__, "ties": "any", "nan": True}
+INFO = {
+    "version": np.__version__,
+    "dtypes": ["f32", "f64", "f16", "i32", "u32", "i64", "u64", "i8", "u8", "i16", "u16"],
+    "ties": "any",
+    "nan": True,
+}
 
 pool = cache(ThreadPoolExecutor)
 

@@ -21,7 +21,8 @@
 #define TEXT_OF(tokens) #tokens
 #define TEXT(macro) TEXT_OF(macro)
 
-// `Native` is void if the processor cannot compare the type. `infinity` is 0 for integers.
+// `Native` is void if the processor cannot compare the type. `infinity` is the greatest magnitude that
+// is no NaN, or 0 for integers.
 template <class Bits_, class Native_, Bits_ infinity = 0>
 struct Type {
     using Bits = Bits_;
@@ -113,6 +114,12 @@ Job *new_job(const topk_problem &problem) {
         case TOPK_F64: return new_batch<Peer, Type<uint64_t, double, 0x7ffull << 52>>(problem);
         case TOPK_F16: return new_batch<Peer, Type<uint16_t, void, 0x7c00>>(problem);
         case TOPK_BF16: return new_batch<Peer, Type<uint16_t, void, 0x7f80>>(problem);
+        case TOPK_F8E4M3: return new_batch<Peer, Type<uint8_t, void, 0x7e>>(problem);
+        case TOPK_F8E5M2: return new_batch<Peer, Type<uint8_t, void, 0x7c>>(problem);
+        case TOPK_I8: return new_batch<Peer, Type<uint8_t, int8_t>>(problem);
+        case TOPK_U8: return new_batch<Peer, Type<uint8_t, uint8_t>>(problem);
+        case TOPK_I16: return new_batch<Peer, Type<uint16_t, int16_t>>(problem);
+        case TOPK_U16: return new_batch<Peer, Type<uint16_t, uint16_t>>(problem);
         case TOPK_I32: return new_batch<Peer, Type<uint32_t, int32_t>>(problem);
         case TOPK_U32: return new_batch<Peer, Type<uint32_t, uint32_t>>(problem);
         case TOPK_I64: return new_batch<Peer, Type<uint64_t, int64_t>>(problem);
@@ -128,7 +135,8 @@ topk_plugin plugin(const char *name, const char *summary, const char *version) {
     plugin.name = name;
     plugin.summary = summary;
     plugin.version = version;
-    plugin.dtypes = TOPK_F32 | TOPK_F64 | TOPK_F16 | TOPK_BF16 | TOPK_I32 | TOPK_U32 | TOPK_I64 | TOPK_U64;
+    plugin.dtypes = TOPK_F32 | TOPK_F64 | TOPK_F16 | TOPK_BF16 | TOPK_I32 | TOPK_U32 | TOPK_I64 | TOPK_U64 |
+                    TOPK_I8 | TOPK_U8 | TOPK_I16 | TOPK_U16 | TOPK_F8E4M3 | TOPK_F8E5M2;
     plugin.flags = TOPK_LOWER_INDEX_TIES | TOPK_HANDLES_NAN;
     plugin.prepare = [](const topk_problem *problem, void **job, const char **error) -> int32_t {
         try {

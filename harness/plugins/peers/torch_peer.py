@@ -5,7 +5,7 @@ import torch
 INFO = {
     "version": str(torch.__version__),
     "array": "torch",
-    "dtypes": ["f32", "f64", "f16", "bf16", "i32", "i64"],
+    "dtypes": ["f32", "f64", "f16", "bf16", "i32", "i64", "i8", "u8", "i16"],
     "ties": "any",
     "nan": True,
 }

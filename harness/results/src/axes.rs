@@ -179,7 +179,7 @@ impl Axes {
         self.input.clone().unwrap_or_else(drawn)
     }
 
-    /// The size of a value, from the bits in its type's name, such as `bf16`.
+    /// The size of a value, from the bits in its type's name, such as `bf16` or `f8e4m3`.
     pub fn element_bytes(&self) -> Option<usize> {
         let mut numbers = self.dtype.split(char::is_alphabetic);
         numbers.find_map(|bits| bits.parse::<usize>().ok()).map(|bits| bits / 8)

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 use topk_datasets::Distribution;
-use topk_lab::{DType, Element, bf16, f16, reference, with_element};
+use topk_lab::{DType, Element, bf16, f8e4m3, f8e5m2, f16, reference, with_element};
 use topk_results::text::unknown;
 
 pub(crate) trait Number: Element {
@@ -14,7 +14,7 @@ pub(crate) trait Number: Element {
 
     fn saved(self) -> Self::Saved;
 
-    /// A value near `real`. An integer type saturates, and makes 0 of a NaN.
+    /// A value near `real`. A type that has no infinity saturates, and an integer makes 0 of a NaN.
     fn from_real(real: f64) -> Self;
 
     /// The nearest f64.
@@ -79,6 +79,12 @@ numbers! {
     f64: f64::from, f64::from, real_to_json, "<f8" f64 = f64::from;
     f16: f16::from_f64, f64::from, real_to_json, "<f2" f16 = f16::from;
     bf16: bf16::from_f64, f64::from, real_to_json, "<f4" f32 = widen;
+    f8e4m3: f8e4m3::from_f64, f64::from, real_to_json, "<f2" f16 = widen_e4m3;
+    f8e5m2: f8e5m2::from_f64, f64::from, real_to_json, "<f2" f16 = widen_e5m2;
+    i8: |real| real as i8, f64::from, Value::Number, "|i1" i8 = i8::from;
+    u8: |real| real as u8, f64::from, Value::Number, "|u1" u8 = u8::from;
+    i16: |real| real as i16, f64::from, Value::Number, "<i2" i16 = i16::from;
+    u16: |real| real as u16, f64::from, Value::Number, "<u2" u16 = u16::from;
     i32: |real| real as i32, f64::from, Value::Number, "<i4" i32 = i32::from;
     u32: |real| real as u32, f64::from, Value::Number, "<u4" u32 = u32::from;
     i64: |real| real as i64, |value| value as f64, Value::Number, "<i8" i64 = i64::from;
@@ -88,6 +94,16 @@ numbers! {
 /// A bf16 is the upper half of an f32. Shifting keeps the bits of a NaN, where converting does not.
 fn widen(value: bf16) -> f32 {
     f32::from_bits(u32::from(value.to_bits()) << 16)
+}
+
+/// An f8e5m2 is the upper half of an f16.
+fn widen_e5m2(value: f8e5m2) -> f16 {
+    f16::from_bits(u16::from(value.to_bits()) << 8)
+}
+
+/// Converting alone would lose the sign of a NaN.
+fn widen_e4m3(value: f8e4m3) -> f16 {
+    f16::from_f32(value.to_f32()).copysign(f16::from_bits(u16::from(value.to_bits()) << 8))
 }
 
 /// The type that a user has named.

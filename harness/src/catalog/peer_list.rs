@@ -88,9 +88,11 @@ impl Peer {
 }
 
 pub(super) fn all() -> Vec<Peer> {
-    use DType::{Bf16, F16, F32, F64, I32, I64, U32, U64};
-    const NUMPY: &[DType] = &[F32, F64, F16, I32, U32, I64, U64];
-    const TORCH: &[DType] = &[F32, F64, F16, Bf16, I32, I64];
+    use DType::{Bf16, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
+    const NUMPY: &[DType] = &[F32, F64, F16, I32, U32, I64, U64, I8, U8, I16, U16];
+    const TORCH: &[DType] = &[F32, F64, F16, Bf16, I32, I64, I8, U8, I16];
+    const CUPY: &[DType] = &[F32, F64, F16, I32, U32, I64, U64];
+    const CUDA_TORCH: &[DType] = &[F32, F64, F16, Bf16, I32, I64];
     // The version is the library's, which only loading it tells.
     let strict = |name, summary| Info::new(name, summary).with_version("").with_ragged(false);
     let loose = |name, summary, dtypes| {
@@ -131,10 +133,10 @@ pub(super) fn all() -> Vec<Peer> {
         ),
         (loose("rten", "rten-generate's TopK filter: a SIMD scan and a sorted list", &[F32]), RTEN),
         (
-            on_gpu("cuda-torch", "torch.topk on a GPU.", TORCH),
+            on_gpu("cuda-torch", "torch.topk on a GPU.", CUDA_TORCH),
             python!("cuda_torch_peer.py", "numpy torch"),
         ),
-        (on_gpu("cuda-cupy", cupy, NUMPY), python!("cuda_cupy_peer.py", "cupy-cuda13x")),
+        (on_gpu("cuda-cupy", cupy, CUPY), python!("cuda_cupy_peer.py", "cupy-cuda13x")),
         (on_gpu("cuda-cub", cub, &[F32, Bf16]).with_param(call), CUB),
         (on_gpu("cuda-flashinfer", flashinfer, &[F32, Bf16]), FLASHINFER),
     ];

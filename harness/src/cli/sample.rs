@@ -168,8 +168,7 @@ fn read_logits(args: &Args) -> Result<Matrix> {
 
 fn read_masks(path: &Path, logits: &Matrix) -> Result<Vec<Vec<u32>>> {
     let mut file = FileFlags::default().open(path, None).context("--mask")?;
-    let is_words =
-        |array: Array| matches!(array.dtype(), DType::U32 | DType::I32) && array.stored_size() == 4;
+    let is_words = |array: Array| matches!(array.dtype(), DType::U32 | DType::I32);
     ensure!(
         file.array().context("--mask")?.is_some_and(is_words),
         "--mask: {} must be an array of uint32 or int32 words, with a bit for each token, as in a .npy file of that type",

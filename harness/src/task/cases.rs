@@ -181,8 +181,9 @@ fn sizes(of: Maker, rng: &mut ChaCha8Rng) -> Vec<Case> {
         cases.push(of.case("the edges of k", &[0, 1, n.max(1) - 1, n, n + 1], of.rising(n)));
     }
     for n in [257, 65_537] {
-        let mut row: Vec<u64> = (0..n).map(|_| of.real(rng.random_range(1.0..1000.0))).collect();
-        row[n - 1] = of.real(2000.0);
+        let most = if of.0.size() == 1 { 50.0 } else { 1000.0 };
+        let mut row: Vec<u64> = (0..n).map(|_| of.real(rng.random_range(1.0..most))).collect();
+        row[n - 1] = of.real(2.0 * most);
         cases.push(of.case("a narrow index wraps", &[1, 3], row));
     }
     cases
@@ -381,6 +382,8 @@ mod tests {
             assert_eq!(answers(DType::F32, kind, n, k), expected, "{kind}");
         }
         assert_eq!(answers(DType::U32, "unsigned", 3, 2), [[1, 2]]);
+        assert_eq!(answers(DType::I8, "narrow index", 257, 1), [[256]]);
+        assert_eq!(answers(DType::F8E4M3, "negative NaN", 37, 1), [[1]]);
         assert_eq!(answers(DType::Bf16, "rounding", 2, 1), [[0]]);
     }
 }

@@ -86,7 +86,7 @@ pub(crate) fn verify_variant<'p>(
     let cases = entry.task.cases(dtype, 0, device);
     let tried = (cases.iter().filter(|case| case.size() <= MOST_VALUES_FOR_A_VARIANT))
         .take_while(|_| has_time())
-        .try_for_each(|case| session.try_case(case));
+        .try_for_each(|case| session.try_case(case, None));
     *pool = session.pool;
     tried.map(|()| outcome)
 }
@@ -127,32 +127,45 @@ impl<'a, 'p> Session<'a, 'p> {
             for (number, case) in cases.iter().enumerate() {
                 let share = (done as f64 + number as f64 / cases.len() as f64) / parts;
                 progress(format!("{dtype}: {}", case.kind), share);
-                self.try_case(case)?;
+                let sampled = self.spread.for_all_types(case);
+                self.try_case(case, sampled)?;
             }
         }
         // These come late, since a thread that a plugin starts in that mode stays in it.
         if self.task.name() == TOP_K.name() && !self.device.is_gpu() {
             for &dtype in DType::ALL {
-                task::flushed(dtype, self.seed).iter().try_for_each(|case| self.try_case(case))?;
+                for case in task::flushed(dtype, self.seed) {
+                    let sampled = self.spread.for_all_types(&case);
+                    self.try_case(&case, sampled)?;
+                }
             }
         }
         if huge {
             let case = task::huge();
             progress(case.kind.clone(), 1.0 - 1.0 / parts);
             self.pool.timeout = HUGE_TIMEOUT;
-            self.try_case(&case)?;
+            self.try_case(&case, None)?;
         }
         Ok(())
     }
 
-    /// Tries one case, in each direction and order, with each of its values of k.
-    fn try_case(&mut self, case: &Case) -> Result<()> {
+    /// Tries one case, in each direction and order, with each of its values of k. Given a `sampled`
+    /// direction and order, the others go only to plugins that take the case's type but not all types.
+    fn try_case(&mut self, case: &Case, sampled: Option<(bool, bool)>) -> Result<()> {
         let directions = self.spread.directions(case);
         if self.outcomes.iter().all(|outcome| outcome.failure.is_some()) {
             return Ok(());
         }
         for (&largest, &k) in iproduct!(directions, &case.ks) {
             for &sorted in self.spread.sortings(case, largest) {
+                let is_asked = |outcome: &Outcome| {
+                    let dtypes = outcome.entry.info.dtypes();
+                    sampled.is_none_or(|sampled| sampled == (largest, sorted))
+                        || dtypes.contains(&case.layout.dtype) && dtypes.len() < DType::ALL.len()
+                };
+                if !self.outcomes.iter().any(is_asked) {
+                    continue;
+                }
                 let site =
                     Site { device: self.device, order: self.spread.order(), ..case.layout.site };
                 let layout =
@@ -168,7 +181,7 @@ impl<'a, 'p> Session<'a, 'p> {
                 case.fill(&mut instance.buffers);
                 instance.fit_inputs();
                 let has_nan = instance.buffers.has_nan();
-                for outcome in self.outcomes.iter_mut() {
+                for outcome in self.outcomes.iter_mut().filter(|outcome| is_asked(outcome)) {
                     try_problem(
                         outcome,
                         (case, &mut instance, has_nan),

@@ -1,7 +1,8 @@
 //! Which problems a device is given.
 //!
-//! A CPU gets every case in every type, in both directions, sorted and not. A problem costs a GPU
-//! allocations and the emulator far more, so there the combinations are spread over the cases.
+//! A CPU gets every case in every type, in both directions, sorted and not, but for what
+//! [`Spread::for_all_types`] leaves out. A problem costs a GPU allocations and the emulator far more,
+//! so there the combinations are spread over the cases.
 
 use std::collections::HashMap;
 
@@ -71,6 +72,14 @@ impl Spread {
             _ if self.rng.random() => &[true],
             _ => &[false],
         }
+    }
+
+    /// For a case in an 8-bit type or a 16-bit integer, the one `(largest, sorted)` that a plugin of all
+    /// types is asked for on a CPU. Such a plugin is generic code, which the other types try in full.
+    pub(super) fn for_all_types(&mut self, case: &Case) -> Option<(bool, bool)> {
+        let dtype = case.layout.dtype;
+        let is_narrow = dtype.size() == 1 || dtype.size() == 2 && !dtype.is_float();
+        (self.device == Device::Cpu && is_narrow).then(|| self.rng.random())
     }
 
     /// The emulator's order of blocks for one problem: ascending, descending or shuffled.

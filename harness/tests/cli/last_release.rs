@@ -60,6 +60,34 @@ fn its_plugins_pass_and_its_suite_gives_the_same_cells_on_the_same_inputs() {
 }
 
 #[test]
+fn a_plugin_gets_a_narrow_type_only_by_naming_it_under_todays_header() {
+    let today = concat!("-I", env!("CARGO_MANIFEST_DIR"), "/plugins");
+    let (folder, source) = (folder(), include_str!("../release-0.1/old_c.c"));
+    fs::create_dir(folder.path("source")).unwrap();
+    fs::write(folder.path("x.csv"), "7\n").unwrap();
+    for (header, mask, is_given) in [
+        ("-I.", "0xffffffff", false),
+        ("-I.", "0x1ff", false),
+        (today, "0xffffffff", false),
+        (today, "TOPK_F32 | TOPK_I8", true),
+    ] {
+        // The one value of a row is its answer, whatever the type.
+        let one_byte = "call->indices[0] = 0, *(char *)call->values = *(const char *)call->input;";
+        let source = source.replace("= TOPK_F32", &format!("= {mask}"));
+        let source = source.replace("(void)job, (void)error;", &format!("{one_byte} return 0;"));
+        fs::write(folder.path("source/any.c"), source).unwrap();
+        let mut cc = Command::new("cc");
+        cc.args([header, "-shared", "-fPIC", "source/any.c", "-o", "any.so"]);
+        assert!(cc.current_dir(&folder.0).status().unwrap().success());
+        let args = "select x.csv -k 1 --dtype i8 --plugin any.so --algo old_c";
+        match is_given {
+            true => assert!(folder.ok(args).ends_with("0\t0\t7\n")),
+            false => folder.refused(args, "i8"),
+        }
+    }
+}
+
+#[test]
 fn its_run_opens_whole_and_can_be_repeated() {
     let folder = folder();
     let stored = fs::read(folder.path("run/results.jsonl")).unwrap();

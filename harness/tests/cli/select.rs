@@ -58,6 +58,25 @@ fn dtype_rounds_before_selecting() {
 }
 
 #[test]
+fn narrow_types_are_selected_and_timed_as_they_are_stored() {
+    let folder = with_npy("|V1", "(4,)", &[0x3c, 0xfe, 0xff, 0x7e]);
+    folder.refused("select x.npy -k 1", "--dtype f8e4m3");
+    for algo in ["auto", "heap"] {
+        assert_eq!(
+            folder.json(&format!("select x.npy -k 3 --dtype f8e4m3 --algo {algo} --json")),
+            json!({"indices": [[2, 3, 0]], "values": [["nan", 448.0, 1.5]]})
+        );
+    }
+    let folder = with_npy("|i1", "(3,)", &[0x80, 0x7f, 0xff]);
+    assert_eq!(folder.json("select x.npy -k 2 --json")["values"], json!([[127, -1]]));
+    folder.refused("select x.npy -k 1 --dtype u8", "-128, at row 0, index 0");
+    folder.ok("run --input x.npy --k 2 --algo auto --passes 1 --out run");
+    let stored = fs::read_to_string(folder.path("run/results.jsonl")).unwrap();
+    let cell: serde_json::Value = serde_json::from_str(stored.lines().last().unwrap()).unwrap();
+    assert!(cell["dtype"] == "i8" && cell["status"] == "ok", "{cell}");
+}
+
+#[test]
 fn bad_input_is_refused_with_its_cause() {
     let folder = with_npy("<f4", "(3,)", &[0; 8]);
     folder.refused("select x.npy -k 1", "x.npy");

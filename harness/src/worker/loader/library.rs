@@ -18,7 +18,7 @@ mod abi;
 
 const ENTRY: &str = "topk_plugin_at";
 type Entry = unsafe extern "C" fn(u32) -> *const abi::Plugin;
-const DTYPES: [(u32, DType); 8] = [
+const DTYPES: [(u32, DType); 14] = [
     (abi::F32, DType::F32),
     (abi::F64, DType::F64),
     (abi::F16, DType::F16),
@@ -27,7 +27,15 @@ const DTYPES: [(u32, DType); 8] = [
     (abi::U32, DType::U32),
     (abi::I64, DType::I64),
     (abi::U64, DType::U64),
+    (abi::I8, DType::I8),
+    (abi::U8, DType::U8),
+    (abi::I16, DType::I16),
+    (abi::U16, DType::U16),
+    (abi::F8E4M3, DType::F8E4M3),
+    (abi::F8E5M2, DType::F8E5M2),
 ];
+/// The types that every header has.
+const FIRST_DTYPES: u32 = 2 * abi::U64 - 1;
 /// An entry point that ignores its index would never end the list.
 const MOST_PLUGINS: u32 = 200;
 
@@ -115,7 +123,11 @@ impl Native {
                 choices: choices.split_terminator(',').map(|one| one.trim().to_owned()).collect(),
             }
         };
-        let dtypes = DTYPES.iter().filter(|(bit, _)| plugin.dtypes & bit != 0);
+        // A header without `task` names no later type, and a mask such as ~0 says nothing of them.
+        let names_its_types =
+            size as usize > offset_of!(abi::Plugin, task) && plugin.dtypes >> DTYPES.len() == 0;
+        let mask = if names_its_types { plugin.dtypes } else { plugin.dtypes & FIRST_DTYPES };
+        let dtypes = DTYPES.iter().filter(|(bit, _)| mask & bit != 0);
         let (has, limit) =
             (|flag| plugin.flags & flag != 0, |max| (max > 0).then_some(max as usize));
         let description = Description {
