@@ -41,8 +41,10 @@ pub(super) fn count<L: Lane, S: Simd>(simd: S, keys: &[L], pivot: L) -> (usize, 
     };
     let (mut less, mut greater) = (0, 0);
     let mut tally = |vector: Vector<L, S>, skipped: usize| {
-        less += (vector.simd_lt(pivot).to_bitmask() >> skipped).count_ones() as usize;
-        greater += (vector.simd_gt(pivot).to_bitmask() >> skipped).count_ones() as usize;
+        less +=
+            vector.simd_lt(pivot).to_bitmask().unbounded_shr(skipped as u32).count_ones() as usize;
+        greater +=
+            vector.simd_gt(pivot).to_bitmask().unbounded_shr(skipped as u32).count_ones() as usize;
     };
     for vector in keys.chunks_exact(width) {
         tally(load(simd, vector, 0), 0);
