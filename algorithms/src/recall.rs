@@ -57,6 +57,7 @@ impl Goal {
         }
     }
 
+    #[inline]
     pub(crate) fn validate(self) -> Result<(), Error> {
         let fault = match self {
             Self::Recall(target, _) if !(target > 0.0 && target <= 1.0) => {
@@ -101,27 +102,6 @@ fn chance_of_the_last(k: usize, Buckets { count, keep }: Buckets) -> f64 {
     sum
 }
 
-/// A goal with the buckets of its last shape, since finding them takes as long as a short call.
-pub(crate) struct Planner {
-    pub goal: Goal,
-    last: ((Goal, usize, usize), Option<Buckets>),
-}
-
-impl Planner {
-    pub(crate) const EXACT: Self = Self { goal: Goal::EXACT, last: ((Goal::EXACT, 0, 0), None) };
-
-    #[inline]
-    pub(crate) fn buckets(&mut self, n: usize, k: usize) -> Result<Option<Buckets>, Error> {
-        if self.goal == Goal::EXACT {
-            return Ok(None);
-        }
-        if self.last.0 != (self.goal, n, k) {
-            self.last = ((self.goal, n, k), self.goal.buckets(n, k)?);
-        }
-        Ok(self.last.1)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use topk_datasets::Distribution;
@@ -138,14 +118,17 @@ mod tests {
         assert!((chance(4, 2, 4) - 1.0).abs() < 1e-12);
     }
 
-    /// The share of the exact indices that a selector finds in some rows of a distribution.
+    /// The share of the exact indices that a target's buckets find in some rows of a distribution.
     fn recall(dist: &str, (rows, n, k): (usize, usize, usize), targets: [f64; 3]) -> [f64; 3] {
         let mut values = vec![0f32; rows * n];
         Distribution::named(dist).unwrap().fill(0, n, &mut values);
         let exact = Selector::new(k).select_rows(&values, n).unwrap().clone();
         targets.map(|target| {
-            assert!(Goal::Recall(target, None).buckets(n, k).unwrap().is_some());
             let mut selector = Selector::new(k).with_recall(target);
+            assert_eq!(selector.select_rows(&values, n).unwrap(), &exact);
+            let Buckets { count, keep } =
+                Goal::Recall(target, None).buckets(n, k).unwrap().unwrap();
+            let mut selector = selector.with_buckets(count, keep);
             let rows = selector.select_rows(&values, n).unwrap().rows().zip(exact.rows());
             let hits =
                 rows.map(|(own, exact)| own.0.iter().filter(|i| exact.0.contains(i)).count());

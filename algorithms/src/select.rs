@@ -2,7 +2,7 @@
 
 use crate::cpu::threads::useful_threads;
 use crate::cpu::tuned::{Engine, Strategy};
-use crate::recall::{Buckets, Goal, Planner};
+use crate::recall::{Buckets, Goal};
 use crate::{Element, Error, Problem};
 
 /// The `k` largest of `values`, best first, with their indices.
@@ -127,7 +127,7 @@ pub struct Selector<T: Element> {
     largest: bool,
     sorted: bool,
     threads: Option<usize>,
-    planner: Planner,
+    goal: Goal,
     engine: Engine<T>,
     selection: Selection<T>,
 }
@@ -140,7 +140,7 @@ impl<T: Element> Selector<T> {
             largest: true,
             sorted: true,
             threads: None,
-            planner: Planner::EXACT,
+            goal: Goal::EXACT,
             engine: Engine::new(Strategy::Auto),
             selection: Selection::default(),
         }
@@ -174,21 +174,19 @@ impl<T: Element> Selector<T> {
         Self { threads: Some(threads), ..self }
     }
 
-    /// Makes the selection approximate. On values in random order, each of the best k is found
-    /// with a chance of at least `recall`, which is above 0 and at most 1. The default, 1, is exact.
+    /// Asks for each of the best k with a chance of at least `recall`, which is above 0 and at most 1.
     ///
-    /// It chooses the numbers of [`with_buckets`](Self::with_buckets), and replaces any given there.
+    /// The exact answer meets any target, and on a CPU it is the quickest, so that is what comes back.
+    /// It replaces the numbers of [`with_buckets`](Self::with_buckets).
     ///
     /// ```
-    /// let values: Vec<u32> = (0..10_000).map(|i| i * 7919 % 10_000).collect();
-    /// let mut selector = topk_lab::Selector::new(100).with_recall(0.9);
-    /// let found = selector.select(&values)?.values().iter().filter(|&&v| v >= 9900).count();
-    /// assert!(found >= 90);
+    /// let mut selector = topk_lab::Selector::new(2).with_recall(0.9);
+    /// assert_eq!(selector.select(&[9, 1, 8, 2])?.values(), [9, 8]);
     /// # Ok::<(), topk_lab::Error>(())
     /// ```
     #[must_use]
     pub fn with_recall(mut self, recall: f64) -> Self {
-        self.planner.goal = Goal::Recall(recall, None);
+        self.goal = Goal::Recall(recall, None);
         self
     }
 
@@ -203,7 +201,7 @@ impl<T: Element> Selector<T> {
     /// ```
     #[must_use]
     pub fn with_buckets(mut self, buckets: usize, per_bucket: usize) -> Self {
-        self.planner.goal = Goal::Buckets(Buckets { count: buckets, keep: per_bucket });
+        self.goal = Goal::Buckets(Buckets { count: buckets, keep: per_bucket });
         self
     }
 
@@ -272,7 +270,10 @@ impl<T: Element> Selector<T> {
         if self.threads.is_none() && useful_threads(&problem) > 1 {
             problem = problem.with_threads(rayon::current_num_threads());
         }
-        let buckets = self.planner.buckets(problem.n(), problem.k())?;
+        let buckets = match self.goal {
+            Goal::Recall(..) => self.goal.validate().map(|()| None)?,
+            Goal::Buckets(_) => self.goal.buckets(problem.n(), problem.k())?,
+        };
         let selection = &mut self.selection;
         (selection.k, selection.rows) = (problem.k(), problem.rows());
         selection.indices.resize(problem.output_len(), 0);

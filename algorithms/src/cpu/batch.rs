@@ -67,6 +67,33 @@ impl<'a, T> Rows<'a, T> {
         let rest = self.input.get(self.next * self.problem.stride()..).unwrap_or_default();
         &rest[..len.min(rest.len())]
     }
+
+    #[inline]
+    pub(crate) fn problem(&self) -> &'a Problem {
+        self.problem
+    }
+
+    /// How many rows are left.
+    #[inline]
+    pub(crate) fn count_left(&self) -> usize {
+        self.indices.len() / self.problem.k()
+    }
+
+    /// Takes the next `count` rows away, or all that are left.
+    #[inline]
+    pub(crate) fn split_off(&mut self, count: usize) -> Self {
+        let (len, next) = (self.indices.len().min(count * self.problem.k()), self.next);
+        let indices = self.indices.split_off_mut(..len).unwrap_or_default();
+        let values = self.values.split_off_mut(..len).unwrap_or_default();
+        self.next += count;
+        Self { problem: self.problem, input: self.input, next, indices, values }
+    }
+
+    /// The input from the next row on, and the places of the answers that are left.
+    #[inline]
+    pub(crate) fn buffers(&mut self) -> (&'a [T], &mut [u32], &mut [T]) {
+        (self.upcoming(usize::MAX), self.indices, self.values)
+    }
 }
 
 impl<'a, T> Iterator for Rows<'a, T> {

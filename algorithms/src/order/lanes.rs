@@ -101,6 +101,31 @@ pub(crate) fn compress<V: SimdBase<S>, S: Simd>(vector: V, keep: V::Mask) -> V {
     if S::u8s::LEN == 64 { vector.compress_merge(keep, vector) } else { vector.compress(keep) }
 }
 
+/// Combines the quads of vectors of `lanes` that start `step` apart, lane by lane. The last may be cut short.
+#[inline(always)]
+pub(super) fn fold_apart<L: Lane, S: Simd>(
+    worst: Vector<L, S>,
+    mut lanes: &[L],
+    step: usize,
+    combine: impl Fn(Vector<L, S>, Vector<L, S>) -> Vector<L, S>,
+) -> [Vector<L, S>; 4] {
+    let (simd, width, mut best) = (worst.token(), Vector::<L, S>::LEN, [worst; 4]);
+    while lanes.len() >= 4 * width {
+        for number in 0..4 {
+            best[number] = combine(best[number], load(simd, lanes, number * width));
+        }
+        let Some(rest) = lanes.get(step..) else { return best };
+        lanes = rest;
+    }
+    for number in 0..3 {
+        if lanes.len() < (number + 1) * width {
+            break;
+        }
+        best[number] = combine(best[number], load(simd, lanes, number * width));
+    }
+    best
+}
+
 impl Direction {
     /// The value's lane key: lower for a better value.
     #[inline(always)]
@@ -139,6 +164,20 @@ impl Direction {
             }
         };
         ascending ^ L::wrap(self.mask as i64)
+    }
+
+    /// The bits of values with these lane keys.
+    #[inline(always)]
+    pub(crate) fn lane_bits<T: Keyed, S: Simd>(
+        self,
+        keys: Vector<T::Lane, S>,
+    ) -> Vector<T::Lane, S> {
+        let ascending = keys ^ T::Lane::wrap(self.mask as i64);
+        match T::ENCODING {
+            Encoding::Signed => ascending,
+            Encoding::Unsigned => ascending ^ T::Lane::MIN,
+            Encoding::Float { .. } => ascending.abs() | (ascending & T::Lane::MIN),
+        }
     }
 
     /// The bits of a value with this lane key, and whether other bits have that key too, as those of

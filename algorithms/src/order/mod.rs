@@ -7,9 +7,11 @@
 
 mod entry;
 mod extremes;
+pub(crate) mod floats;
 mod lanes;
 #[cfg(feature = "lab")]
 mod narrow;
+mod rough;
 mod threshold;
 mod window;
 

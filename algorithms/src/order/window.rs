@@ -55,43 +55,81 @@ impl<T: Keyed> Window<T> {
         let width = Vector::<T::Lane, S>::LEN;
         // In halves, which the compiler joins in AVX-512's mask registers.
         let mut halves = [0u32; 2];
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx2) = simd.level().as_avx2().filter(|_| T::KEY_BITS == 32 && width == 8) {
+            let mut all = [[0; 32]; 8];
+            for (number, bytes) in all.iter_mut().enumerate() {
+                self.mark::<S>(load(simd, lanes, number * width)).to_bytes().store_slice(bytes);
+            }
+            return self.inside(avx2::gather_marks(avx2, all));
+        }
         if width == WORD {
-            return !self.compare::<S>(load(simd, lanes, 0));
+            return self.inside(self.compare::<S>(load(simd, lanes, 0)));
         }
         for number in 0..WORD / width {
             let at = number * width;
             halves[at / 32] |= (self.compare::<S>(load(simd, lanes, at)) as u32) << (at % 32);
         }
-        let word = u64::from(halves[0]) | u64::from(halves[1]) << 32;
-        if matches!(self, Self::AtMost(_)) { word } else { !word }
+        self.inside(u64::from(halves[0]) | u64::from(halves[1]) << 32)
     }
 
-    /// The lanes inside for `AtMost`, and otherwise those outside: whichever one instruction gives.
+    #[inline(always)]
+    fn inside(self, marked: u64) -> u64 {
+        if matches!(self, Self::AtMost(_)) { marked } else { !marked }
+    }
+
     #[inline(always)]
     fn compare<S: Simd>(self, bits: Vector<T::Lane, S>) -> u64 {
+        self.mark::<S>(bits).simd_lt(T::Lane::wrap(0)).to_bitmask()
+    }
+
+    /// Sets every bit of the lanes that are inside for `AtMost`, and otherwise of those outside:
+    /// whichever one instruction gives.
+    #[inline(always)]
+    fn mark<S: Simd>(self, bits: Vector<T::Lane, S>) -> Vector<T::Lane, S> {
         let splat = |edge| Vector::<T::Lane, S>::splat(bits.token(), edge);
+        let (set, clear) = (splat(T::Lane::wrap(-1)), splat(T::Lane::wrap(0)));
+        macro_rules! floats {
+            ($vector:ident, $compare:ident, $edge:ident) => {{
+                let mask =
+                    bits.bitcast::<S::$vector>().$compare(splat($edge).bitcast::<S::$vector>());
+                mask.select(set.bitcast::<S::$vector>(), clear.bitcast()).bitcast()
+            }};
+        }
         match self {
             Self::Arc { first, span } => {
                 let on_circle = match T::ENCODING {
                     Encoding::Float { .. } => bits ^ ((bits >> (T::KEY_BITS - 1)) & T::Lane::MAX),
                     _ => bits,
                 };
-                (on_circle - first).simd_gt(span).to_bitmask()
+                (on_circle - first).simd_gt(span).select(set, clear)
             }
-            Self::NotBelow(edge) if T::KEY_BITS == 32 => {
-                bits.bitcast::<S::f32s>().simd_lt(splat(edge).bitcast::<S::f32s>()).to_bitmask()
-            }
-            Self::NotBelow(edge) => {
-                bits.bitcast::<S::f64s>().simd_lt(splat(edge).bitcast::<S::f64s>()).to_bitmask()
-            }
-            Self::AtMost(edge) if T::KEY_BITS == 32 => {
-                bits.bitcast::<S::f32s>().simd_le(splat(edge).bitcast::<S::f32s>()).to_bitmask()
-            }
-            Self::AtMost(edge) => {
-                bits.bitcast::<S::f64s>().simd_le(splat(edge).bitcast::<S::f64s>()).to_bitmask()
-            }
+            Self::NotBelow(edge) if T::KEY_BITS == 32 => floats!(f32s, simd_lt, edge),
+            Self::NotBelow(edge) => floats!(f64s, simd_lt, edge),
+            Self::AtMost(edge) if T::KEY_BITS == 32 => floats!(f32s, simd_le, edge),
+            Self::AtMost(edge) => floats!(f64s, simd_le, edge),
         }
     }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use std::arch::x86_64::*;
+
+    fearless_simd::kernel!(
+        /// A bit for each 32-bit lane of eight vectors. Packing four vectors into one first takes half
+        /// the instructions of asking each for its bits.
+        #[inline(always)]
+        pub(super) fn gather_marks(_avx2: Avx2, marks: [[u8; 32]; 8]) -> u64 {
+            let [a, b, c, d, e, f, g, h]: [__m256i; 8] = bytemuck::cast(marks);
+            let four = |a, b, c, d| {
+                let bytes = _mm256_packs_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d));
+                let order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+                u64::from(_mm256_movemask_epi8(_mm256_permutevar8x32_epi32(bytes, order)) as u32)
+            };
+            four(a, b, c, d) | four(e, f, g, h) << 32
+        }
+    );
 }
 
 impl Direction {

@@ -31,7 +31,7 @@ fn check_as<T: Element>(mut bytes: Bytes<'_>) {
     let auto = Registry::builtin().get("auto").expect("it is built in");
     let levels = auto.info().params()[0].choices().to_vec();
     let (flags, level) = (bytes.take(1), &levels[bytes.below(levels.len())]);
-    let (rows, offset, k) = (1 + bytes.below(6), bytes.below(32), bytes.take(2) as usize);
+    let (rows, offset, k) = (1 + bytes.below(20), bytes.below(32), bytes.take(2) as usize);
     let lens: Vec<usize> = (0..rows).map(|_| bytes.take(1) as usize).collect();
     let values = values::<T>(bytes);
     let input = values.get(offset..).unwrap_or_default();

@@ -3,15 +3,17 @@
 use fearless_simd::prelude::*;
 
 use super::best_one::best_one;
+use super::block_maxima::Scan;
 use super::blocks::{WITNESSED_FROM_RATIO, quad};
+use super::choice::Route;
+use super::cutoff::SLACK;
 use super::finish::{arrange, write};
 use super::found::BATCH;
 use super::short_rows::{self, GROUP, is_short};
-use super::{Query, Scratch, block_maxima, sampled_threshold};
+use super::{Query, Scratch, lockstep, sampled_threshold};
 use crate::Element;
 use crate::cpu::batch::{RowTask, Rows};
 use crate::order::{Direction, Window};
-use crate::tuning::AUTO;
 
 /// From this k a sample gives a tight limit. It was level with block maxima at n = 2^17, and 20% to
 /// 35% faster from n = 2^20, where reading blocks again misses the cache.
@@ -24,30 +26,9 @@ const DENSE_SAMPLED_FROM_K: usize = 100;
 const CACHED_ROW: usize = 1 << 15;
 /// The shortest row on which a sample was measured to beat slow maxima.
 const F64_SAMPLED_FROM_N: usize = 4096;
-
-/// How the rows of a call are answered. It is the parameter `route`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Route {
-    /// The rules of this file choose for each row.
-    Auto,
-    Maxima,
-    Sampled,
-    All,
-}
-
-impl Route {
-    pub(super) const PARAM: &str = "route";
-    pub(super) const NAMED: [(&str, Self); 4] = [
-        (AUTO, Self::Auto),
-        ("maxima", Self::Maxima),
-        ("sampled", Self::Sampled),
-        ("all", Self::All),
-    ];
-
-    pub(super) fn named(name: &str) -> Option<Self> {
-        Self::NAMED.into_iter().find(|(own, _)| *own == name).map(|(_, route)| route)
-    }
-}
+/// After a group in which lockstep failed on most rows, this many go without it.
+const RESTED_ROWS: usize = 256;
+const EVERY_ROW: u32 = u32::MAX;
 
 /// A way to find a row's candidates.
 #[derive(Clone, Copy)]
@@ -59,7 +40,7 @@ pub(super) enum Method {
 
 impl Method {
     #[inline(always)]
-    pub(super) fn choose<T: Element, S: Simd>(route: Route, n: usize, k: usize) -> Self {
+    pub(super) fn choose(route: Route, n: usize, k: usize) -> Self {
         match route {
             Route::Maxima => Self::BlockMaxima,
             Route::Sampled => Self::SampledThreshold,
@@ -72,16 +53,15 @@ impl Method {
             Route::Auto if n / BLOCKS_FROM_RATIO < k && k >= DENSE_SAMPLED_FROM_K => {
                 Self::SampledThreshold
             }
-            Route::Auto if maxima_are_slow::<T, S>(n) => Self::SampledThreshold,
             Route::Auto => Self::BlockMaxima,
         }
     }
 }
 
-/// Before AVX-512 a 64-bit maximum is a comparison and a blend, and floats need three maxima. With AVX2,
-/// block maxima of f64 took 1.3x to 2.2x as long as a sample, and were level on i64.
+/// Before AVX-512 a 64-bit maximum is a comparison and a blend, and the keys of floats need three. With
+/// AVX2, block maxima of f64 keys took 1.3x to 2.2x as long as a sample, and were level on i64.
 #[inline(always)]
-fn maxima_are_slow<T: Element, S: Simd>(n: usize) -> bool {
+fn keys_are_slow<T: Element, S: Simd>(n: usize) -> bool {
     Window::<T>::COMPARES_FLOATS && T::KEY_BITS == 64 && S::u8s::LEN < 64 && n >= F64_SAMPLED_FROM_N
 }
 
@@ -89,6 +69,7 @@ fn maxima_are_slow<T: Element, S: Simd>(n: usize) -> bool {
 #[derive(Clone, Copy)]
 pub(super) struct Settings {
     pub route: Route,
+    pub streams: usize,
     pub direction: Direction,
     pub sorted: bool,
 }
@@ -101,6 +82,50 @@ impl Settings {
         scratch: &mut Scratch<T>,
         mut rows: Rows<'_, T>,
     ) {
+        let (width, problem) = (S::u32s::LEN, rows.problem());
+        let plan = lockstep::Plan::of::<T, S>(problem);
+        let is_copy = problem.k() == problem.n() && !self.sorted;
+        let Some(plan) = plan.filter(|_| self.route == Route::Auto && !is_copy) else {
+            return self.select_each(simd, scratch, rows, EVERY_ROW);
+        };
+        short_rows::provide_for(scratch, GROUP);
+        while rows.count_left() >= lockstep::least_rows::<S>() {
+            let (mut group, how) = (rows.split_off(width), (plan, self.direction));
+            let memory = scratch.lockstep.get_or_insert_with(bytemuck::zeroed_box);
+            let left = lockstep::select(simd, how, memory, &mut group);
+            if left != 0 {
+                self.select_each(simd, scratch, group, left);
+            }
+            if left.count_ones() as usize > width / 2 {
+                self.select_each(simd, scratch, rows.split_off(RESTED_ROWS), EVERY_ROW);
+            }
+        }
+        self.select_each(simd, scratch, rows, EVERY_ROW);
+    }
+
+    /// Answers the rows whose bit is set in `wanted`, which repeats every 32 rows.
+    #[inline(never)]
+    fn select_each<T: Element, S: Simd>(
+        self,
+        simd: S,
+        scratch: &mut Scratch<T>,
+        rows: Rows<'_, T>,
+        wanted: u32,
+    ) {
+        simd.vectorize(
+            #[inline(always)]
+            || self.select_wanted(simd, scratch, rows, wanted),
+        );
+    }
+
+    #[inline(always)]
+    fn select_wanted<T: Element, S: Simd>(
+        self,
+        simd: S,
+        scratch: &mut Scratch<T>,
+        mut rows: Rows<'_, T>,
+        mut wanted: u32,
+    ) {
         let is_auto = self.route == Route::Auto;
         loop {
             let (mut group, mut len, mut values) = ([(); GROUP].map(|()| RowTask::none()), 0, 0);
@@ -108,7 +133,10 @@ impl Settings {
                 && let Some(mut task) = rows.next()
             {
                 let (n, k) = (task.row.len(), task.k());
-                if is_auto && k == 1 && n >= quad::<T, S>() && !maxima_are_slow::<T, S>(n) {
+                wanted = wanted.rotate_right(1);
+                if wanted >> 31 == 0 {
+                    continue;
+                } else if is_auto && k == 1 && n >= quad::<T, S>() {
                     let index =
                         best_one(Query::new(simd, task.row, k, self.direction), &mut scratch.found);
                     (task.indices[0], task.values[0]) = (index, task.row[index as usize]);
@@ -161,15 +189,32 @@ impl Settings {
         k: usize,
         scratch: &mut Scratch<T>,
     ) {
-        let query = Query::new(simd, row, k, self.direction);
+        let query = Query { streams: self.streams, ..Query::new(simd, row, k, self.direction) };
         simd.vectorize(
             #[inline(always)]
-            || match Method::choose::<T, S>(self.route, row.len(), k) {
-                Method::All => {
-                    scratch.candidates.set_all::<T, S>(simd, query.lanes, self.direction)
+            || {
+                let mut method = Method::choose(self.route, row.len(), k);
+                if let Method::BlockMaxima = method {
+                    let may_sample = self.route == Route::Auto && keys_are_slow::<T, S>(row.len());
+                    if may_sample {
+                        // No later data may cause an allocation.
+                        scratch.witnesses.room(sampled_threshold::sample_len(query) + SLACK);
+                    }
+                    let mut scan = Scan::of_floats(query, scratch);
+                    if scan.is_none() && !may_sample {
+                        scan = Some(Scan::of_keys(query, scratch));
+                    }
+                    match scan {
+                        Some(scan) => return scan.revisit(query, scratch),
+                        None => method = Method::SampledThreshold,
+                    }
                 }
-                Method::SampledThreshold => sampled_threshold::collect(query, scratch),
-                Method::BlockMaxima => block_maxima::collect(query, scratch),
+                match method {
+                    Method::All => {
+                        scratch.candidates.set_all::<T, S>(simd, query.lanes, self.direction)
+                    }
+                    _ => sampled_threshold::collect(query, scratch),
+                }
             },
         );
     }

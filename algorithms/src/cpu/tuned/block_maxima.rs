@@ -11,13 +11,14 @@
 use fearless_simd::prelude::*;
 
 use super::blocks::{Blocks, best_keys};
-use super::buffer::Buffer;
-use super::cutoff::{SLACK, cutoff};
-use super::mask::Mask;
+use super::columns::COPIED;
+use super::cutoff::{SLACK, by_halving, cutoff};
+use super::mask::{Mask, Unmasked};
+use super::network::TILE;
 use super::sieve::Sieve;
-use super::{Query, Scratch};
+use super::{Query, Scratch, float_maxima};
 use crate::Element;
-use crate::order::{Lane, Vector, load, store};
+use crate::order::{Lane, Vector, floats, load, store};
 
 #[inline(always)]
 pub(super) fn collect<T: Element, S: Simd, M: Mask>(
@@ -40,13 +41,40 @@ impl<L: Lane> Scan<L> {
         query: Query<'_, T, S, M>,
         scratch: &mut Scratch<T>,
     ) -> Self {
+        match Self::of_floats(query, scratch) {
+            Some(scan) => scan,
+            None => Self::of_keys(query, scratch),
+        }
+    }
+
+    /// The quicker pass, if the row is a long one of f32 or f64 with no NaN and no mask.
+    #[inline(always)]
+    pub(super) fn of_floats<T: Element<Lane = L>, S: Simd, M: Mask>(
+        query: Query<'_, T, S, M>,
+        scratch: &mut Scratch<T>,
+    ) -> Option<Self> {
+        if !(M::ALLOWS_ALL && floats::are_trusted::<T>()) {
+            return None;
+        }
+        let blocks = Some(Blocks::of(query)).filter(|blocks| blocks.are_selective)?;
+        let (maxima, witnesses) = room::<T, S>(blocks, scratch);
+        if !float_maxima::fold(query.with(Unmasked, query.k), blocks, maxima, witnesses) {
+            return None;
+        }
+        let limit = safe_limit(query.simd, witnesses, blocks.witnesses::<L, S>(), query.k);
+        Some(Self { blocks, maxima: maxima.len(), limit })
+    }
+
+    #[inline(always)]
+    pub(super) fn of_keys<T: Element<Lane = L>, S: Simd, M: Mask>(
+        query: Query<'_, T, S, M>,
+        scratch: &mut Scratch<T>,
+    ) -> Self {
         let blocks = Blocks::of(query);
-        let maxima = if blocks.are_selective { blocks.count * Vector::<L, S>::LEN } else { 0 };
-        let (places, count) = (scratch.maxima.room(maxima), blocks.witnesses::<L, S>());
-        let witnesses = scratch.witnesses.room(count + SLACK);
-        fold(query, blocks, places, witnesses);
-        let limit = safe_limit(query.simd, witnesses, count, query.k);
-        Self { blocks, maxima, limit }
+        let (maxima, witnesses) = room::<T, S>(blocks, scratch);
+        fold(query, blocks, maxima, witnesses);
+        let limit = safe_limit(query.simd, witnesses, blocks.witnesses::<L, S>(), query.k);
+        Self { blocks, maxima: maxima.len(), limit }
     }
 
     /// Makes candidates of the values that reach the limit.
@@ -56,30 +84,32 @@ impl<L: Lane> Scan<L> {
         query: Query<'_, T, S, M>,
         scratch: &mut Scratch<T>,
     ) {
-        let (Self { blocks, maxima, limit }, simd) = (self, query.simd);
-        let maxima = &scratch.maxima[..maxima];
+        let Self { blocks, maxima, limit } = self;
         let mut sieve = Sieve::new(query, limit, &mut scratch.candidates, &mut scratch.found);
         let mut tail = 0;
         if blocks.are_selective {
-            sieve.offer_seldom(0..blocks.start);
-            for &block in reaching(simd, maxima, limit, &mut scratch.to_visit) {
-                let (block, Some(now)) = (block as usize, sieve.limit()) else { break };
-                if now == limit
-                    || load(simd, maxima, block * Vector::<L, S>::LEN).simd_le(now).any_true()
-                {
-                    sieve.offer(blocks.range(block));
-                }
-            }
+            sieve.offer(0..blocks.start);
+            let maxima = &scratch.maxima[..maxima];
+            sieve.offer_blocks(blocks, maxima, &mut scratch.to_visit, &mut scratch.witnesses);
             tail = blocks.end;
         }
-        sieve.offer_seldom(tail..query.lanes.len());
+        sieve.offer(tail..query.lanes.len());
         sieve.close();
     }
 }
 
+/// The places of the maxima and of the witnesses. Columns are later copied to the second.
+#[inline(always)]
+fn room<T: Element, S: Simd>(
+    blocks: Blocks,
+    scratch: &mut Scratch<T>,
+) -> (&mut [T::Lane], &mut [T::Lane]) {
+    let maxima = if blocks.are_selective { blocks.count * Vector::<T::Lane, S>::LEN } else { 0 };
+    let witnesses = COPIED.max(blocks.witnesses::<T::Lane, S>() + SLACK);
+    (scratch.maxima.room(maxima), scratch.witnesses.room(witnesses))
+}
+
 /// Folds the blocks' maxima into `witnesses`. It also fills `maxima`, unless that is empty.
-///
-/// The row is read as one stream. Four blocks at a time, far apart, took 1.1x to 1.9x as long from 8 MB up.
 #[inline(always)]
 pub(super) fn fold<T: Element, S: Simd, M: Mask>(
     query: Query<'_, T, S, M>,
@@ -93,7 +123,7 @@ pub(super) fn fold<T: Element, S: Simd, M: Mask>(
     for (number, block) in query.lanes[blocks.start..blocks.end].chunks(blocks.len).enumerate() {
         let mut best = best_keys(query, block, blocks.start + number * blocks.len);
         if let Some(place) = places.next() {
-            best.store_slice(place);
+            query.direction.lane_bits::<T, S>(best).store_slice(place);
         }
         if number >= blocks.folds {
             // Turning the lanes spreads winners that a period in the data keeps in one lane.
@@ -112,23 +142,13 @@ pub(super) fn safe_limit<L: Lane, S: Simd>(
     count: usize,
     k: usize,
 ) -> L {
-    if count < k { L::MAX } else { cutoff(simd, witnesses, count, k) }
-}
-
-/// The numbers of the blocks that have a key within `limit`.
-#[inline(always)]
-fn reaching<'a, L: Lane, S: Simd>(
-    simd: S,
-    maxima: &[L],
-    limit: L,
-    numbers: &'a mut Buffer<u32>,
-) -> &'a [u32] {
-    let width = Vector::<L, S>::LEN;
-    let numbers = numbers.room(maxima.len() / width);
-    let mut count = 0;
-    for (block, best) in maxima.chunks_exact(width).enumerate() {
-        numbers[count] = block as u32;
-        count += usize::from(load(simd, best, 0).simd_le(limit).any_true());
+    if count < k {
+        L::MAX
+    } else if count > 2 * TILE * Vector::<L, S>::LEN
+        && let Some(limit) = by_halving(simd, &witnesses[..count], (k, k / 12))
+    {
+        limit
+    } else {
+        cutoff(simd, witnesses, count, k)
     }
-    &numbers[..count]
 }

@@ -1,10 +1,9 @@
 //! Cuts a row into blocks, and finds the best value in each lane of one.
 
-use std::ops::Range;
-
 use fearless_simd::prelude::*;
 
 use super::Query;
+use super::columns::RUN;
 use super::mask::Mask;
 use super::network;
 use crate::Element;
@@ -19,17 +18,17 @@ const SHORT_WITNESSES_PER_K: usize = 2;
 pub(super) const WITNESSED_FROM_RATIO: usize = 6;
 /// Noting a block's maxima costs as much as revisiting this many vectors. With v vectors in the
 /// row, the sum of the two costs is least for blocks of sqrt(BLOCK_COST * v / k) vectors.
-/// Values from 1 to 8 measured within 8% of each other.
+/// Values of 0.5 and 2 measured the same, and 8 was 15% slower.
 const BLOCK_COST: usize = 2;
 /// Up to this many quads, sifting a row is quicker than choosing among its blocks, at any k.
 const SIFTED_QUADS: usize = 16;
 
-/// A head, blocks of whole quads of vectors, of which the last may be short, and a tail.
+/// A head, equal blocks of whole quads of vectors, and a tail.
 #[derive(Clone, Copy)]
 pub(super) struct Blocks {
     pub start: usize,
     pub end: usize,
-    /// The values in a block.
+    /// The values in a block: a power of two.
     pub len: usize,
     pub count: usize,
     /// The vectors of witnesses.
@@ -47,13 +46,13 @@ impl Blocks {
         let start = query.head();
         let quads = (n - start) / quad;
         // Rows are under 2^32 values, and a block's length need not be exact.
-        let balanced = ((BLOCK_COST * quads) as f32 / (4 * k) as f32).sqrt() as usize + 1;
-        let len = balanced.next_multiple_of(WORD.div_ceil(quad));
-        let count = (quads as u32).div_ceil(len as u32) as usize;
+        let balanced = ((BLOCK_COST * quads) as f32 / (4 * k) as f32).sqrt() as usize;
+        let len = (balanced + 1).next_power_of_two().max(WORD.div_ceil(quad)).max(RUN / 4);
+        let count = quads >> len.ilog2();
         let folds = folds::<T, S>(WITNESSES_PER_K * k).min(count);
         Self {
             start,
-            end: start + quads * quad,
+            end: start + count * len * quad,
             len: len * quad,
             count,
             folds,
@@ -74,12 +73,6 @@ impl Blocks {
     #[inline(always)]
     pub(super) fn witnesses<L: Lane, S: Simd>(self) -> usize {
         self.folds * Vector::<L, S>::LEN
-    }
-
-    #[inline(always)]
-    pub(super) fn range(self, block: usize) -> Range<usize> {
-        let start = self.start + block * self.len;
-        start..self.end.min(start + self.len)
     }
 }
 

@@ -8,20 +8,30 @@ use super::buffer::Buffer;
 use super::cutoff::{SLACK, cutoff};
 use super::keys::{count, first_tie, just_below, prefix_with, range};
 use super::pairs::Pairs;
-use super::sort::{MOST_CODES, Sorter};
+use super::scatter::{self, scatter};
+use super::sort::{MOST_CODES, NETWORK_KEYS, Sorter};
 use crate::Element;
 use crate::order::{Direction, Lane, Vector, compress, load, store, widen};
+
+/// With AVX2, a scatter was 1.2x to 1.3x as fast as partitions from this many candidates, and 0.7x at 8,192.
+/// With AVX-512, whose partitions are quicker, it never won.
+const LEAST_SCATTERED: usize = 1 << 15;
+/// The lines that this many parts are being written to stay in the L1 cache.
+const SCATTERED_PARTS: usize = 256;
 
 /// Lane keys and their indices, in index order until they are sorted. Any stable step then sends ties
 /// to the lower index without comparing indices.
 #[derive(Default)]
 pub(super) struct Candidates<K> {
     len: usize,
+    /// The places that the keys and the indices each have.
+    room: usize,
     keys: Buffer<K>,
     indices: Buffer<K>,
-    spare_keys: Buffer<K>,
-    spare_indices: Buffer<K>,
+    /// As many places as the keys and the indices have together.
+    spare: Buffer<K>,
     codes: Buffer<i32>,
+    bins: Buffer<u32>,
 }
 
 impl<K: Lane> Candidates<K> {
@@ -30,19 +40,21 @@ impl<K: Lane> Candidates<K> {
     #[inline(always)]
     pub(super) fn clear(&mut self, most: usize) {
         self.len = 0;
-        if self.keys.len() < most + SLACK {
+        if self.room < most + SLACK {
             self.grow(most + SLACK);
         }
     }
 
     #[cold]
     fn grow(&mut self, len: usize) {
-        for buffer in
-            [&mut self.keys, &mut self.indices, &mut self.spare_keys, &mut self.spare_indices]
-        {
-            buffer.room(len);
+        self.room = len;
+        self.keys.room(len);
+        self.indices.room(len);
+        self.spare.room(2 * len);
+        self.codes.room(len.min(MOST_CODES));
+        if len >= LEAST_SCATTERED {
+            self.bins.room(scatter::ROOM);
         }
-        self.codes.room(self.keys.len().min(MOST_CODES));
     }
 
     #[inline(always)]
@@ -153,8 +165,8 @@ impl<K: Lane> Candidates<K> {
                 let limit = if k + 1 == len {
                     range(simd, keys).1
                 } else {
-                    self.spare_keys[..len].copy_from_slice(keys);
-                    cutoff(simd, &mut self.spare_keys, len, k)
+                    self.spare[..len].copy_from_slice(keys);
+                    cutoff(simd, &mut self.spare, len, k)
                 };
                 // If too many reach the limit, the latest of those that tie with it have to go.
                 let (better, within) = count(simd, keys, limit);
@@ -182,10 +194,10 @@ impl<K: Lane> Candidates<K> {
     /// The key of the `k`-th best, where `1 <= k <= self.len()`.
     #[inline(never)]
     pub(super) fn kth_key<S: Simd>(&mut self, simd: S, k: usize) -> K {
-        self.spare_keys[..self.len].copy_from_slice(&self.keys[..self.len]);
+        self.spare[..self.len].copy_from_slice(&self.keys[..self.len]);
         simd.vectorize(
             #[inline(always)]
-            || cutoff(simd, &mut self.spare_keys, self.len, k),
+            || cutoff(simd, &mut self.spare, self.len, k),
         )
     }
 
@@ -226,23 +238,42 @@ impl<K: Lane> Candidates<K> {
         let (mut better, mut tied) = (0, 0);
         for place in 0..self.len {
             let (key, index) = (self.keys[place], self.indices[place]);
-            (self.keys[better], self.indices[better], self.spare_indices[tied]) =
-                (key, index, index);
+            (self.keys[better], self.indices[better], self.spare[tied]) = (key, index, index);
             (better, tied) = (better + usize::from(key < limit), tied + usize::from(key == limit));
         }
-        let ties = &mut self.spare_indices[..tied];
+        let ties = &mut self.spare[..tied];
         let (first, ..) = ties.select_nth_unstable_by_key(k - better, position);
         self.indices[better..k].copy_from_slice(first);
         self.keys[better..k].fill(limit);
         self.len = k;
     }
 
+    /// Puts the best `k` first and in order, if there are enough candidates to scatter and they suit that.
+    #[inline(always)]
+    pub(super) fn sort_best<S: Simd>(&mut self, simd: S, k: usize) -> bool {
+        if self.len < LEAST_SCATTERED || S::u8s::LEN == 64 {
+            return false;
+        }
+        let mut all = Pairs { keys: &mut self.keys, indices: &mut self.indices };
+        let size =
+            (self.len / SCATTERED_PARTS).next_power_of_two().clamp(32 * S::i32s::LEN, NETWORK_KEYS);
+        let memory = (&mut *self.spare, &mut *self.bins);
+        let Some(ends) = scatter(simd, &mut all.part(0..self.len), (k, size), memory) else {
+            return false;
+        };
+        let (mut sorter, mut start) = (Sorter::new(&mut self.spare, &mut self.codes), 0);
+        for end in ends.iter().map(|&end| end as usize) {
+            sorter.sort(simd, all.part(start..end));
+            start = end;
+        }
+        true
+    }
+
     /// Puts the best first.
     #[inline(always)]
     pub(super) fn sort<S: Simd>(&mut self, simd: S) {
-        let spare = Pairs { keys: &mut self.spare_keys, indices: &mut self.spare_indices };
         let mut all = Pairs { keys: &mut self.keys, indices: &mut self.indices };
-        Sorter { spare, codes: &mut self.codes }.sort(simd, all.part(0..self.len));
+        Sorter::new(&mut self.spare, &mut self.codes).sort(simd, all.part(0..self.len));
     }
 }
 

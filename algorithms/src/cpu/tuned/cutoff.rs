@@ -5,7 +5,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::keys::{count, midpoint, range};
+use super::keys::{count, count_within, midpoint, range};
 use super::network::{self, TILE, TILE_LANES};
 use super::spread;
 use crate::order::{Lane, Vector, compress, load, store};
@@ -19,6 +19,8 @@ pub(super) const SAMPLE: usize = 32;
 /// The pivot is this many places further from the nearer end of the sample than the answer is
 /// expected to be, so that the answer usually lies on the shorter side.
 const MARGIN: usize = 2;
+/// Keys that this many halvings of their range do not part have ties, or far outliers.
+const HALVINGS: usize = 10;
 
 /// The `k`-th least of the first `len` keys of `buffer`, where `1 <= k <= len`. The buffer has
 /// [`SLACK`] more places, and is left holding anything.
@@ -33,6 +35,36 @@ pub(super) fn cutoff<L: Lane, S: Simd>(simd: S, buffer: &mut [L], len: usize, k:
     pad(simd, buffer, len, padded);
     network::sort(simd, &mut buffer[..padded]);
     buffer[k - 1]
+}
+
+/// A key that at least `k` of `keys` reach, and at most `k + spare` unless they tie, if one is soon
+/// found. The keys are whole vectors.
+///
+/// Halving their range moves none of them, and on most data needs four or five counts.
+#[inline(never)]
+pub(super) fn by_halving<L: Lane, S: Simd>(
+    simd: S,
+    keys: &[L],
+    (k, spare): (usize, usize),
+) -> Option<L> {
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            let (mut low, mut high) = range(simd, keys);
+            for _ in 0..HALVINGS {
+                if low == high {
+                    return Some(high);
+                }
+                let middle = midpoint((low, high));
+                match count_within(simd, keys, middle).checked_sub(k) {
+                    None => low = L::wrap(middle.into() + 1),
+                    Some(extra) if extra <= spare => return Some(middle),
+                    Some(_) => high = middle,
+                }
+            }
+            None
+        },
+    )
 }
 
 /// Fills `buffer[len..padded]`, and up to a vector more, with the worst key.

@@ -3,9 +3,10 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::{Level, Simd, dispatch};
 
-use super::auto::{Route, Settings};
+use super::auto::Settings;
 use super::buffer::Buffer;
 use super::candidates::Candidates;
+use super::choice::{Choice, Route};
 use super::finish::{arrange, write, write_indices};
 use super::mask::Allowed;
 use super::{Key, Query, Scratch, Strategy, buckets, masked, stored};
@@ -25,7 +26,7 @@ pub(crate) struct Engine<T: Element>(Kernels<T::Shared>);
 /// An engine for every type that shares the kernels of `T`.
 struct Kernels<T: Element> {
     strategy: Strategy,
-    route: Route,
+    choice: Choice,
     level: Level,
     /// One for each thread that has been used.
     scratch: Vec<Scratch<T>>,
@@ -46,12 +47,19 @@ impl<T: Element> Engine<T> {
             Strategy::BlockMaxima => Route::Maxima,
             Strategy::SampledThreshold => Route::Sampled,
         };
-        Self(Kernels { strategy, route, level, scratch, merged, mask })
+        Self(Kernels {
+            strategy,
+            choice: Choice { route, ..Choice::AUTO },
+            level,
+            scratch,
+            merged,
+            mask,
+        })
     }
 
-    /// Holds it to one route.
-    pub(super) fn with_route(self, route: Route) -> Self {
-        Self(Kernels { route, ..self.0 })
+    /// Holds it to whatever `choice` does not leave to `auto`.
+    pub(super) fn with_choice(self, choice: Choice) -> Self {
+        Self(Kernels { choice: choice.or(self.0.choice), ..self.0 })
     }
 
     /// The buffers have been checked against the problem.
@@ -102,11 +110,11 @@ impl<T: Element> Kernels<T> {
         let (rows, n, k) = (problem.rows(), problem.n(), problem.k());
         let (threads, level) = (useful_threads(problem), self.level);
         self.provide_for(threads);
-        let route = match self.route {
-            Route::Auto => stored::route(problem, level),
-            explicit => explicit,
+        let choice = match self.strategy {
+            Strategy::Auto => self.choice.or(stored::choice(problem, level)),
+            _ => self.choice,
         };
-        let settings = Settings { route, direction, sorted: problem.sorted() };
+        let settings = choice.settings(direction, problem.sorted());
         let parts = match self.strategy {
             Strategy::Auto if threads > rows && k > 0 => {
                 threads.min(n / LEAST_PART).min(n / k / PART_PER_K)
@@ -139,7 +147,7 @@ impl<T: Element> Kernels<T> {
         let (threads, level) = (useful_threads(problem).min(problem.rows()).max(1), self.level);
         self.provide_for(threads);
         let sorted = problem.sorted();
-        let exact = Settings { route: self.route, direction, sorted };
+        let exact = self.choice.settings(direction, sorted);
         for_each_row(problem, input, output, &mut self.scratch[..threads], &|scratch, mut task| {
             let (how, task) = ((buckets, direction, sorted), &mut task);
             // All of a short ragged row would survive.
@@ -161,7 +169,7 @@ impl<T: Element> Kernels<T> {
     ) {
         self.provide_for(1);
         let (scratch, copy) = (&mut self.scratch[0], &mut self.mask);
-        let settings = Settings { route: self.route, direction, sorted: true };
+        let settings = self.choice.settings(direction, true);
         dispatch!(self.level, simd => {
             let mut k = k.min(row.len());
             if let Some(words) = allowed {

@@ -17,6 +17,9 @@ pub(super) fn arrange<K: Lane, S: Simd>(
     k: usize,
     sorted: bool,
 ) {
+    if sorted && candidates.sort_best(simd, k) {
+        return;
+    }
     let len = candidates.len();
     // Finding the cutoff of so few would take a sort too.
     let are_few = len <= 2 * TILE * S::i32s::LEN;

@@ -53,6 +53,26 @@ pub(super) fn count<L: Lane, S: Simd>(simd: S, keys: &[L], pivot: L) -> (usize, 
     (less, keys.len() - greater)
 }
 
+/// How many keys are at most `pivot`. They are whole vectors.
+#[inline(always)]
+pub(super) fn count_within<L: Lane, S: Simd>(simd: S, mut keys: &[L], pivot: L) -> usize {
+    let (len, width, zero) =
+        (keys.len(), Vector::<L, S>::LEN, Vector::<L, S>::splat(simd, L::wrap(0)));
+    if L::WIDTH < 32 || S::u8s::LEN == 64 {
+        let mut sum = 0;
+        for at in 0..len / width {
+            sum += load(simd, keys, at * width).simd_gt(pivot).to_bitmask().count_ones() as usize;
+        }
+        return len - sum;
+    }
+    let mut greater = zero;
+    while keys.len() >= width {
+        greater -= load(simd, keys, 0).simd_gt(pivot).select(!zero, zero);
+        keys = &keys[width..];
+    }
+    len - greater.reduce_sum().into() as usize
+}
+
 /// The length of the shortest prefix that holds `wanted` keys equal to `key`.
 #[inline(always)]
 pub(super) fn prefix_with<L: Lane, S: Simd>(

@@ -2,8 +2,9 @@
 
 use fearless_simd::Simd;
 
-use super::auto::{Method, Route};
+use super::auto::Method;
 use super::block_maxima::{self, Scan};
+use super::choice::Route;
 use super::mask::{Allowed, Unmasked};
 use super::sieve::Sieve;
 use super::{Query, Scratch, sampled_threshold};
@@ -31,7 +32,7 @@ pub(super) fn collect<T: Element, S: Simd>(
         sieve.admit_allowed();
         return sieve.close();
     }
-    if let Method::SampledThreshold = Method::choose::<T, S>(Route::Auto, n, k) {
+    if let Method::SampledThreshold = Method::choose(Route::Auto, n, k) {
         return sampled_threshold::collect(query, scratch);
     }
     if n - allowed <= n / HOPEFUL_FROM_RATIO {

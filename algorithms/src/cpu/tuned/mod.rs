@@ -4,10 +4,11 @@
 //! 2. Collect those values as candidates: `sieve`.
 //! 3. Keep the best k candidates, and order them: `candidates`, `sort` and `finish`.
 //!
-//! `auto` chooses the strategy, and sends k = 1 to `best_one` and short rows to `short_rows`. `masked`
+//! `auto` chooses the strategy. It sends batches of short rows to `lockstep`, other short rows to
+//! `short_rows`, and k = 1 to `best_one`. `masked`
 //! selects under a mask, and `engine` adds batches and threads. Each kernel is written once, and
 //! compiled for every instruction set. `buckets` is the approximate way to find candidates, and
-//! `stored` has the routes that `topk tune` chose.
+//! `stored` has the `choice` that `topk tune` made.
 //!
 //! Where a constant cites a measurement, it is of normal f32 data on a Zen 5 core, with AVX2 and
 //! with AVX-512.
@@ -21,19 +22,25 @@ mod blocks;
 mod buckets;
 mod buffer;
 mod candidates;
+mod choice;
 mod codes;
+mod columns;
 mod cutoff;
 mod engine;
 mod finish;
+mod float_maxima;
 mod found;
 mod keys;
+mod lockstep;
 mod mask;
 mod masked;
 mod network;
 mod pairs;
 #[cfg(feature = "lab")]
 mod plugin;
+mod prefetch;
 mod sampled_threshold;
+mod scatter;
 mod short_rows;
 mod sieve;
 mod sort;
@@ -71,19 +78,22 @@ struct Query<'a, T: Element, S, M = Unmasked> {
     mask: M,
     k: usize,
     direction: Direction,
+    /// How many parts of a long row are read side by side: 1, or [`float_maxima::STREAMS`].
+    streams: usize,
 }
 
 impl<'a, T: Element, S: Simd> Query<'a, T, S> {
     #[inline(always)]
     fn new(simd: S, row: &'a [T], k: usize, direction: Direction) -> Self {
-        Self { simd, lanes: bytemuck::cast_slice(row), mask: Unmasked, k, direction }
+        Self { simd, lanes: bytemuck::cast_slice(row), mask: Unmasked, k, direction, streams: 1 }
     }
 }
 
 impl<'a, T: Element, S: Simd, M> Query<'a, T, S, M> {
     #[inline(always)]
     fn with<N>(self, mask: N, k: usize) -> Query<'a, T, S, N> {
-        Query { simd: self.simd, lanes: self.lanes, mask, k, direction: self.direction }
+        let Query { simd, lanes, direction, streams, .. } = self;
+        Query { simd, lanes, mask, k, direction, streams }
     }
 
     /// The values before the first aligned vector.
@@ -101,10 +111,11 @@ struct Scratch<T: Element> {
     found: Found,
     /// The keys that a limit is chosen from.
     witnesses: Buffer<T::Lane>,
-    /// The best key of each lane of each block.
+    /// The best value of each lane of each block.
     maxima: Buffer<T::Lane>,
     /// The blocks to read again.
-    to_visit: Buffer<u32>,
+    to_visit: Found,
+    lockstep: Option<Box<lockstep::Memory>>,
     slots: Vec<short_rows::Slot<T>>,
 }
 

@@ -1,6 +1,6 @@
 //! The strategies as plugins.
 
-use super::auto::Route;
+use super::choice::{Choice, Route};
 use super::sieve::most_candidates;
 use super::{Engine, Strategy, stored};
 use crate::cpu::threads::useful_threads;
@@ -26,6 +26,14 @@ impl Plugin for Strategy {
                     AUTO,
                 )
                 .with_choices(Route::NAMED.map(|(name, _)| name)),
+            )
+            .with_param(
+                Param::new(
+                    Choice::STREAMS_PARAM,
+                    "How many parts of a long row are read side by side",
+                    AUTO,
+                )
+                .with_choices(Choice::NAMED_STREAMS.map(|(name, _)| name)),
             ),
             Self::BlockMaxima => Info::builtin(
                 "block-maxima",
@@ -46,20 +54,14 @@ impl Plugin for Strategy {
             .find(|(name, _)| *name == chosen && chosen != BEST)
             .map_or_else(simd::level, |(_, level)| level);
         Ok(with_element!(problem.dtype(), T => {
-            let mut engine = Engine::<T>::at_level(*self, level);
-            if let Some(route) = route_of(&problem) {
-                engine = engine.with_route(route);
-            }
+            let engine = Engine::<T>::at_level(*self, level).with_choice(choice_of(&problem));
             Box::new(TunedJob { problem, engine })
         }))
     }
 
     fn scratch_bytes(&self, problem: &Problem) -> u64 {
         let (n, k, size) = (problem.n() as u64, problem.k() as u64, problem.dtype().size() as u64);
-        let route = match route_of(problem) {
-            None | Some(Route::Auto) => stored::route(problem, simd::level()),
-            Some(explicit) => explicit,
-        };
+        let route = choice_of(problem).or(stored::choice(problem, simd::level())).route;
         // The rules take a row whole from k = n/6 at the earliest.
         let is_whole = 6 * k >= n || route == Route::All;
         let most = if is_whole { n } else { most_candidates(problem.n(), problem.k()) as u64 };
@@ -67,15 +69,17 @@ impl Plugin for Strategy {
         let candidates = 4 * most * size.max(4);
         // Witnesses or a sample, and the maxima of blocks.
         let limit = (n.min(8 * k + 256) + n.min(16 * (n * k).isqrt() + 64)) * size;
-        ((candidates + limit) * 9 / 8 + (64 << 10)) * useful_threads(problem) as u64
+        // The tables of a scatter, and the lanes of a batch.
+        let fixed = if most > 1 << 14 { 160 << 10 } else { 0 }
+            + if problem.rows() > 1 { 96 << 10 } else { 0 };
+        ((candidates + limit) * 9 / 8 + (64 << 10) + fixed) * useful_threads(problem) as u64
     }
 }
 
-fn route_of(problem: &Problem) -> Option<Route> {
+fn choice_of(problem: &Problem) -> Choice {
     problem
         .params()
-        .find(|(name, _)| *name == Route::PARAM)
-        .and_then(|(_, name)| Route::named(name))
+        .fold(Choice::AUTO, |choice, (name, value)| choice.with(name, value).unwrap_or(choice))
 }
 
 struct TunedJob<T: Element> {

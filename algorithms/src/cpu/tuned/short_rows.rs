@@ -15,6 +15,7 @@ use super::cutoff::SLACK;
 use super::finish::write;
 use super::found::{BATCH, Found, unusual};
 use super::keys::just_below;
+use super::prefetch::Prefetch;
 use super::sieve::most_candidates;
 use super::{Key, Query, Scratch, network};
 use crate::Element;
@@ -52,12 +53,11 @@ pub(super) fn select<T: Element, S: Simd>(
     upcoming: &[T],
 ) -> u32 {
     let rows = tasks.len().min(GROUP);
-    if scratch.slots.len() < rows {
-        make_room(scratch, rows);
-    }
+    provide_for(scratch, rows);
     let (slots, mut limits, mut codings) =
         (&mut scratch.slots[..rows], [T::Lane::MAX; GROUP], [None; GROUP]);
-    let mut upcoming = upcoming.chunks(upcoming.len().div_ceil(2 * GROUP).max(1));
+    // It gained 13% on 4,096 rows of 1,024 values, and nothing on batches that fit the L2 cache.
+    let mut prefetch = Prefetch::new(upcoming, 2 * GROUP);
     let mut witnesses = [0; GROUP];
     for row in 0..rows {
         let query = Query::new(simd, tasks[row].row, tasks[row].k(), direction);
@@ -72,13 +72,13 @@ pub(super) fn select<T: Element, S: Simd>(
     }
     for row in 0..rows {
         slots[row].sift(Query::new(simd, tasks[row].row, tasks[row].k(), direction), limits[row]);
-        prefetch(upcoming.next().unwrap_or_default());
+        prefetch.step();
     }
     for row in 0..rows {
         slots[row].gather(simd, bytemuck::cast_slice(tasks[row].row));
     }
     for row in 0..rows {
-        prefetch(upcoming.next().unwrap_or_default());
+        prefetch.step();
         codings[row] = slots[row].encode(simd, direction);
     }
     for slot in &mut *slots {
@@ -123,6 +123,13 @@ fn sort_again<T: Element, S: Simd>(
     );
 }
 
+#[inline(always)]
+pub(super) fn provide_for<T: Element>(scratch: &mut Scratch<T>, rows: usize) {
+    if scratch.slots.len() < rows {
+        make_room(scratch, rows);
+    }
+}
+
 /// It also makes the room that the general path would need for any short row, so that no later data
 /// causes an allocation.
 #[cold]
@@ -131,7 +138,6 @@ fn make_room<T: Element>(scratch: &mut Scratch<T>, rows: usize) {
     scratch.candidates.clear(most_candidates(usize::MAX, MOST_K));
     scratch.witnesses.room(WITNESS_ROOM);
     scratch.maxima.room(ANY_K_ROW / 4);
-    scratch.to_visit.room(ANY_K_ROW / 8);
 }
 
 /// Whether a row is one for this path.
@@ -238,22 +244,4 @@ impl<T: Element> Slot<T> {
             (indices[place], values[place]) = (index, row[index as usize]);
         }
     }
-}
-
-/// Asks for `values` to be brought into the cache while other work goes on. It gained 13% on 4,096
-/// rows of 1,024 values, and nothing on batches that fit the L2 cache.
-#[inline(always)]
-fn prefetch<T>(values: &[T]) {
-    #[cfg(target_arch = "x86_64")]
-    for lines in values.chunks_exact(256 / size_of::<T>()) {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        for offset in [0, 64, 128, 192] {
-            // SAFETY: every x86-64 processor has SSE, and a prefetch reads nothing.
-            unsafe {
-                _mm_prefetch::<_MM_HINT_T1>(lines.as_ptr().cast::<i8>().wrapping_add(offset))
-            };
-        }
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = values;
 }

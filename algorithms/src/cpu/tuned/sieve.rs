@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use fearless_simd::Simd;
+use fearless_simd::prelude::*;
 
+use super::blocks::Blocks;
 use super::candidates::Candidates;
 use super::found::{BATCH, Found, unusual};
 use super::keys::just_below;
-use super::mask::Mask;
-use super::{Key, Query};
+use super::mask::{Mask, Unmasked};
+use super::{Key, Query, columns};
 use crate::Element;
-use crate::order::{Lane, WORD, Window};
+use crate::order::{Lane, Vector, WORD, Window};
 
 /// Candidates are cut back to k when they reach this multiple of k. A cut is linear in their
 /// number, so even a useless limit leaves the time linear in n, and the memory in k.
@@ -46,14 +47,56 @@ impl<'a, T: Element, S: Simd, M: Mask> Sieve<'a, T, S, M> {
         Self { query, limit: Some(limit), window: query.direction.window(limit), candidates, found }
     }
 
+    /// Sifts the columns whose value in `maxima` is still admitted, or their whole blocks if they hold
+    /// many such values. The last two arguments are for its own use.
     #[inline(always)]
-    pub(super) fn limit(&self) -> Option<T::Lane> {
-        self.limit
+    pub(super) fn offer_blocks(
+        &mut self,
+        blocks: Blocks,
+        maxima: &[T::Lane],
+        listed: &mut Found,
+        copy: &mut [T::Lane],
+    ) {
+        if !self.found.indices().is_empty() {
+            self.tighten();
+        }
+        let (batch, width) = (unusual(self.query.k), Vector::<T::Lane, S>::LEN);
+        let among_maxima = Query { lanes: maxima, ..self.query.with(Unmasked, self.query.k) };
+        let (mut start, mut next) = (0, 0);
+        while start < maxima.len()
+            && let Some(window) = self.window
+        {
+            let is_first = start == 0 && i32::try_from(blocks.end).is_ok();
+            listed.clear();
+            start = listed.sift(among_maxima, window, start..maxima.len(), batch);
+            if is_first
+                && start == maxima.len()
+                && columns::are_worth_it(blocks, listed.indices().len())
+            {
+                if columns::sift(self.query, window, (blocks, listed.indices()), copy, self.found) {
+                    if self.found.indices().len() >= batch {
+                        self.tighten();
+                    }
+                    return;
+                }
+                self.found.clear();
+            }
+            listed.coarsen(width, next);
+            next = listed.indices().last().map_or(next, |last| last + 1);
+            let (listed, mut word) = (listed.indices(), 0);
+            while word < listed.len() * (blocks.len / WORD)
+                && let Some(window) = self.window
+            {
+                word = self.found.sift_blocks(self.query, window, (blocks, listed), (word, batch));
+                if self.found.indices().len() >= batch {
+                    self.tighten();
+                }
+            }
+        }
     }
 
-    /// Sifts a part of the row. Parts must come in index order.
     #[inline(always)]
-    pub(super) fn offer(&mut self, Range { mut start, end }: Range<usize>) {
+    fn sift(&mut self, Range { mut start, end }: Range<usize>) {
         let batch = unusual(self.query.k);
         while start < end
             && let Some(window) = self.window
@@ -65,12 +108,12 @@ impl<'a, T: Element, S: Simd, M: Mask> Sieve<'a, T, S, M> {
         }
     }
 
-    /// The same, from one copy of the code.
+    /// Sifts a part of the row. Parts must come in index order.
     #[inline(never)]
-    pub(super) fn offer_seldom(&mut self, part: Range<usize>) {
+    pub(super) fn offer(&mut self, part: Range<usize>) {
         self.query.simd.vectorize(
             #[inline(always)]
-            || self.offer(part),
+            || self.sift(part),
         );
     }
 
@@ -79,7 +122,7 @@ impl<'a, T: Element, S: Simd, M: Mask> Sieve<'a, T, S, M> {
     #[inline(never)]
     pub(super) fn offer_dense(&mut self) {
         let (Query { simd, lanes, direction, .. }, mut start) = (self.query, self.query.head());
-        self.offer_seldom(0..start);
+        self.offer(0..start);
         self.tighten();
         simd.vectorize(
             #[inline(always)]
@@ -96,7 +139,7 @@ impl<'a, T: Element, S: Simd, M: Mask> Sieve<'a, T, S, M> {
                 }
             },
         );
-        self.offer_seldom(start..lanes.len());
+        self.offer(start..lanes.len());
     }
 
     /// Takes every value that the mask allows, whatever the limit.

@@ -12,18 +12,17 @@ use super::network::{self, TILE_LANES};
 use super::pairs::Pairs;
 use crate::order::Lane;
 
-/// The network takes parts of up to this many vectors. 64 measured the same, and 32 up to 8% slower.
-const NETWORK_VECTORS: usize = 128;
+/// The network takes parts of up to this many keys. With AVX-512, half as many measured the same.
+pub(super) const NETWORK_KEYS: usize = 2048;
 /// The codes that such a part needs on any instruction set.
-pub(super) const MOST_CODES: usize = NETWORK_VECTORS * 16 + TILE_LANES;
+pub(super) const MOST_CODES: usize = NETWORK_KEYS + TILE_LANES;
 /// Up to this many keys are sorted by insertion.
 const INSERTED: usize = 4;
 
-/// The memory of a sort. `spare` is as long as the candidates, and `codes` a tile longer than they
-/// are or [`MOST_CODES`] long.
+/// The memory of a sort.
 pub(super) struct Sorter<'a, K> {
-    pub spare: Pairs<'a, K>,
-    pub codes: &'a mut [i32],
+    spare: Pairs<'a, K>,
+    codes: &'a mut [i32],
 }
 
 /// What is known of a part that is to be sorted.
@@ -35,7 +34,14 @@ struct Part {
     is_lopsided: bool,
 }
 
-impl<K: Lane> Sorter<'_, K> {
+impl<'a, K: Lane> Sorter<'a, K> {
+    /// Each half of `spare` is a tile longer than the candidates. So is `codes`, or [`MOST_CODES`] long.
+    #[inline(always)]
+    pub(super) fn new(spare: &'a mut [K], codes: &'a mut [i32]) -> Self {
+        let (keys, indices) = spare.split_at_mut(spare.len() / 32 * 16);
+        Self { spare: Pairs { keys, indices }, codes }
+    }
+
     #[inline(always)]
     pub(super) fn sort<S: Simd>(&mut self, simd: S, pairs: Pairs<'_, K>) {
         self.sort_part(simd, pairs, Part::default());
@@ -46,7 +52,7 @@ impl<K: Lane> Sorter<'_, K> {
         if pairs.len() <= INSERTED {
             self.bring(&mut pairs, part);
             by_insertion(pairs);
-        } else if pairs.len() <= NETWORK_VECTORS * S::i32s::LEN {
+        } else if pairs.len() <= NETWORK_KEYS {
             self.by_network(simd, pairs, part);
         } else {
             self.by_partition(simd, pairs, part);

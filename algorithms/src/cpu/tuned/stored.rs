@@ -1,4 +1,4 @@
-//! The routes that `topk tune` has stored for this processor.
+//! The choices that `topk tune` has stored for this processor.
 
 use std::collections::BTreeMap;
 use std::mem::discriminant;
@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use fearless_simd::Level;
 
-use super::auto::Route;
+use super::choice::Choice;
 use crate::Problem;
 use crate::tuning::{self, Class, Params, Target};
 
@@ -31,13 +31,19 @@ const KERNELS: u64 = hash_of!(
     "blocks.rs",
     "candidates.rs",
     "codes.rs",
+    "columns.rs",
     "cutoff.rs",
     "finish.rs",
+    "float_maxima.rs",
     "found.rs",
     "keys.rs",
+    "lockstep/mod.rs",
+    "lockstep/network.rs",
+    "lockstep/plan.rs",
     "network.rs",
     "pairs.rs",
     "sampled_threshold.rs",
+    "scatter.rs",
     "short_rows.rs",
     "sieve.rs",
     "sort.rs"
@@ -81,40 +87,40 @@ fn processor() -> String {
     name.trim().to_owned()
 }
 
-/// The route for a problem, which is `Auto` if none is stored.
+/// The choice for a problem, which is `AUTO` if none is stored.
 #[inline]
-pub(super) fn route(problem: &Problem, level: Level) -> Route {
+pub(super) fn choice(problem: &Problem, level: Level) -> Choice {
     match problem.rows().saturating_mul(problem.n()) {
-        ..LEAST_TUNED_VALUES => Route::Auto,
+        ..LEAST_TUNED_VALUES => Choice::AUTO,
         _ => look_up(problem, level),
     }
 }
 
-fn look_up(problem: &Problem, level: Level) -> Route {
-    static ROUTES: OnceLock<BTreeMap<Class, Route>> = OnceLock::new();
-    let routes = ROUTES.get_or_init(read);
-    // Routes are measured with the best instruction set. Every value in any order is a mere copy.
-    if routes.is_empty()
+fn look_up(problem: &Problem, level: Level) -> Choice {
+    static CHOICES: OnceLock<BTreeMap<Class, Choice>> = OnceLock::new();
+    let choices = CHOICES.get_or_init(read);
+    // Choices are measured with the best instruction set. Every value in any order is a mere copy.
+    if choices.is_empty()
         || discriminant(&level) != discriminant(&Level::new())
         || (problem.k() == problem.n() && !problem.sorted())
     {
-        return Route::Auto;
+        return Choice::AUTO;
     }
-    routes.get(&Class::of(problem)).copied().unwrap_or(Route::Auto)
+    choices.get(&Class::of(problem)).copied().unwrap_or(Choice::AUTO)
 }
 
 #[cold]
-fn read() -> BTreeMap<Class, Route> {
+fn read() -> BTreeMap<Class, Choice> {
     let target = tuning::adopted_cpu().cloned().unwrap_or_else(cpu_target);
     let own = tuning::in_force(&target).into_iter().filter(|((plugin, _), _)| plugin == "auto");
-    own.filter_map(|((_, class), params)| Some((class, route_in(&params)?))).collect()
+    own.filter_map(|((_, class), params)| Some((class, choice_in(&params)?))).collect()
 }
 
-fn route_in(params: &Params) -> Option<Route> {
-    let (name, value) = params.last_key_value()?;
-    let route = Route::named(value).filter(|_| params.len() == 1 && name == Route::PARAM);
-    if route.is_none() {
+fn choice_in(params: &Params) -> Option<Choice> {
+    let choice =
+        params.iter().try_fold(Choice::AUTO, |choice, (name, value)| choice.with(name, value));
+    if choice.is_none() {
         tuning::warn(format_args!("a stored choice is ignored: `auto` cannot take {params:?}"));
     }
-    route
+    choice
 }

@@ -2,6 +2,7 @@ use fearless_simd::Level;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
+use super::choice::Choice;
 use super::{Engine, Strategy};
 use crate::recall::Buckets;
 use crate::simd::levels;
@@ -130,6 +131,87 @@ fn agrees_at_every_level<T: Element>() {
             |row| reference::top_k(&input[row * n..][..problem.row_len(row)], k, problem.largest());
         let expected: Vec<_> = (0..rows).map(answer).collect();
         engines.iter_mut().for_each(|engine| assert_right(engine, &problem, input, &expected));
+    }
+}
+
+/// Runs `work` with the processor set to take subnormals for zero, where it has such a mode.
+fn flushing_subnormals(work: impl FnOnce()) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: only the code under test, which is made for this mode, does arithmetic on floats in it.
+    let set = |mode: u32| unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &mode) };
+    #[cfg(not(target_arch = "x86_64"))]
+    let set = |_: u32| ();
+    set(0x9fc0);
+    work();
+    set(0x1f80);
+}
+
+/// Like [`row`], but floats are mostly numbers, as the quickest routes need them.
+fn plain_row<T: Element>(rng: &mut ChaCha8Rng, n: usize) -> Vec<T> {
+    let (mut row, sign) = (row::<T>(rng, n), 1 << (T::KEY_BITS - 1));
+    // Without the top bit of its exponent, a float is finite.
+    let masks = [u64::MAX, !(sign >> 1), !(sign >> 1), sign | 0xffff];
+    let (mask, is_random) = (masks[rng.random_range(0..4)], rng.random_bool(0.6));
+    for value in &mut row {
+        let own = bytemuck::cast::<T, T::Lane>(*value).into() as u64;
+        *value = from_bits(if is_random { rng.random() } else { own } & mask);
+    }
+    if rng.random_bool(0.1) {
+        row[rng.random_range(0..n)] =
+            from_bits(u64::MAX >> rng.random_range(0..2) >> (64 - T::KEY_BITS));
+    }
+    row
+}
+
+/// Checks `auto` on a shape, at every level and number of streams, and in both modes of the processor.
+fn check_auto<T: Element>(
+    rng: &mut ChaCha8Rng,
+    memory: &mut Guarded,
+    (rows, n, k): (usize, usize, usize),
+) {
+    let stride = n + rng.random_range(0..2) * rng.random_range(0..9);
+    let input: Vec<T> = (0..rows).flat_map(|_| plain_row::<T>(rng, stride)).collect();
+    let input = memory.place(&input[..(rows - 1) * stride + n], rng.random_bool(0.75));
+    let problem = Problem::new(T::DTYPE, n, k).with_rows(rows).with_stride(stride);
+    let problem = problem.with_largest(rng.random()).with_sorted(rng.random_bool(0.8));
+    let answer = |row| reference::top_k(&input[row * stride..][..n], k, problem.largest());
+    let expected: Vec<_> = (0..rows).map(answer).collect();
+    for (_, level) in levels() {
+        let choice = Choice { streams: Some([1, 4][rng.random_range(0..2)]), ..Choice::AUTO };
+        let mut engine = Engine::<T>::at_level(Strategy::Auto, level).with_choice(choice);
+        assert_right(&mut engine, &problem, input, &expected);
+        flushing_subnormals(|| assert_right(&mut engine, &problem, input, &expected));
+    }
+}
+
+#[test]
+fn batches_of_short_rows_agree_with_the_reference_at_every_level() {
+    let (mut rng, mut memory) = (ChaCha8Rng::seed_from_u64(11), Guarded::new(1 << 21));
+    for &dtype in DType::ALL.iter().filter(|dtype| dtype.size() <= 4) {
+        for _ in 0..60 {
+            let n = 2f64.powf(rng.random_range(0.0..11.0)) as usize;
+            let most_k = n.min(1 << rng.random_range(0..8));
+            let k = rng.random_range(1..=most_k);
+            let rows = rng.random_range(2..40);
+            with_element!(dtype, T => check_auto::<T>(&mut rng, &mut memory, (rows, n, k)));
+        }
+    }
+}
+
+#[test]
+fn long_rows_of_numbers_agree_with_the_reference_at_every_level() {
+    let (mut rng, mut memory) = (ChaCha8Rng::seed_from_u64(12), Guarded::new(1 << 21));
+    for dtype in [DType::F32, DType::F64] {
+        // The last k is enough for a scatter.
+        for k in [1, 2, 9, 50, 120, 33_000] {
+            for _ in 0..if k < 1000 { 12 } else { 4 } {
+                let n = rng.random_range(k.max(3000)..70_000);
+                match dtype {
+                    DType::F32 => check_auto::<f32>(&mut rng, &mut memory, (1, n, k)),
+                    _ => check_auto::<f64>(&mut rng, &mut memory, (1, n, k)),
+                }
+            }
+        }
     }
 }
 
