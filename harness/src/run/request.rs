@@ -78,7 +78,8 @@ impl Request {
             }
             (None, None) => {
                 axes.splice(..0, task.map(|task| ("task", vec![task.to_owned()])));
-                Suite::new(AD_HOC, vec![Grid::new(catalog)])
+                let suite = Suite::new(AD_HOC, vec![Grid::new(catalog)]);
+                self.passes.into_iter().fold(suite, Suite::with_passes)
             }
         };
         suite.seed = self.seed.clone().unwrap_or(suite.seed);

@@ -39,7 +39,7 @@ const SETTINGS: [&str; 16] = [
     "table",
 ];
 const LARGEST_FILE: u64 = 1 << 20;
-const ROUNDS: std::ops::RangeInclusive<usize> = 3..=1000;
+pub(super) const ROUNDS: std::ops::RangeInclusive<usize> = 3..=1000;
 
 pub(super) fn read(path: &Path, catalog: &Catalog) -> Result<Suite> {
     let name = path.file_stem().unwrap_or_default().to_string_lossy();

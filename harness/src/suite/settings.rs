@@ -7,6 +7,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use topk_report::exhibit::Exhibits;
 
+use super::file::ROUNDS;
 use super::grid::Grid;
 use super::passes::{Pass, Seeds};
 use super::trace::Trace;
@@ -53,6 +54,9 @@ pub(crate) struct Suite {
     pub exhibits: Exhibits,
 }
 
+/// With four, the calibration on a noisy machine found a 10% slowdown in only two trials of three.
+const ROUNDS_PER_PASS: usize = 12;
+
 fn is_one(count: &usize) -> bool {
     *count == 1
 }
@@ -67,7 +71,7 @@ impl Suite {
             // With six, the calibration finds a 10% slowdown in under nine trials of ten.
             passes: 8,
             ring_rows: 32,
-            rounds: 30,
+            rounds: 8 * ROUNDS_PER_PASS,
             budget: 0.25,
             timeout: 10.0,
             latency: false,
@@ -78,6 +82,11 @@ impl Suite {
             grids,
             exhibits: Exhibits::default(),
         }
+    }
+
+    /// With this many passes, each of as many rounds as a pass has by default.
+    pub(crate) fn with_passes(self, passes: usize) -> Self {
+        Self { passes, rounds: passes.saturating_mul(ROUNDS_PER_PASS).min(*ROUNDS.end()), ..self }
     }
 
     pub(crate) fn all_passes(&self) -> Vec<Pass> {
