@@ -23,9 +23,10 @@ def approx_topk(
 ) -> tuple[Any, Any]:
     """As `topk`, but some of the best k may give way to lesser values.
 
-    On values in random order, each of the best k is found with a chance of at least `recall`, which
-    is 0.95 unless given. Or give `buckets`: index i belongs to bucket `i % buckets`, and the answer
-    is the best k of the best `per_bucket` (1 unless given) of each.
+    Each of the best k is found with a chance of at least `recall`, which is 0.95 unless given. The
+    exact answer is the quickest way to meet any target, so that is what comes back. Or give
+    `buckets`: index i belongs to bucket `i % buckets`, and the answer is the best k of the best
+    `per_bucket` (1 unless given) of each.
 
     >>> approx_topk([9, 1, 8, 2], 2, buckets=2)
     ([9, 2], [0, 3])
