@@ -111,17 +111,17 @@ pub(super) fn fold_apart<L: Lane, S: Simd>(
 ) -> [Vector<L, S>; 4] {
     let (simd, width, mut best) = (worst.token(), Vector::<L, S>::LEN, [worst; 4]);
     while lanes.len() >= 4 * width {
-        for number in 0..4 {
-            best[number] = combine(best[number], load(simd, lanes, number * width));
+        for (number, best) in best.iter_mut().enumerate() {
+            *best = combine(*best, load(simd, lanes, number * width));
         }
         let Some(rest) = lanes.get(step..) else { return best };
         lanes = rest;
     }
-    for number in 0..3 {
+    for (number, best) in best[..3].iter_mut().enumerate() {
         if lanes.len() < (number + 1) * width {
             break;
         }
-        best[number] = combine(best[number], load(simd, lanes, number * width));
+        *best = combine(*best, load(simd, lanes, number * width));
     }
     best
 }

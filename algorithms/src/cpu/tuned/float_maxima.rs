@@ -100,8 +100,8 @@ fn fold_towards<T: Element, S: Simd, const LARGEST: bool>(
             let own = if blocks.folds == 2 { spare - 2 } else { 0 };
             quad[own] = better::<T, S, LARGEST>(quad[own], quad[spare]);
         }
-        for number in 0..4 {
-            let keys = query.direction.lane_keys::<T, T::Lane, S>(quad[number]);
+        for (number, best) in quad.into_iter().enumerate() {
+            let keys = query.direction.lane_keys::<T, T::Lane, S>(best);
             store::<T::Lane, S>(keys, witnesses, first + number * width);
         }
     }

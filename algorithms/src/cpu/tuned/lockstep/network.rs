@@ -148,9 +148,8 @@ impl<S: Simd, const N: usize> Tile<S, N> {
 
     #[inline(always)]
     fn store(self, list: &mut [Slot]) {
-        let list = &mut list[..N];
-        for number in 0..N {
-            set::<S>(&mut list[number], self.0[number]);
+        for (number, slot) in list[..N].iter_mut().enumerate() {
+            set::<S>(slot, self.0[number]);
         }
     }
 
