@@ -48,6 +48,9 @@ pub(crate) fn worst<T: Keyed, S: Simd, const LARGEST: bool>(simd: S) -> Bits<T, 
 pub(crate) struct NanWatch<T: Keyed, S: Simd>(Bits<T, S>);
 
 impl<T: Keyed, S: Simd> NanWatch<T, S> {
+    /// With AVX2 it is instead a count of the quads that had a NaN.
+    const COUNTS: bool = cfg!(target_arch = "x86_64") && S::u8s::LEN == 32;
+
     #[inline(always)]
     pub(crate) fn new(simd: S) -> Self {
         Self(Bits::<T, S>::splat(simd, T::Lane::wrap(0)))
@@ -61,20 +64,20 @@ impl<T: Keyed, S: Simd> NanWatch<T, S> {
         }
     }
 
-    /// A NaN in each lane where one of the quad has one.
     #[inline(always)]
-    fn mix([a, b, c, d]: [Bits<T, S>; 4]) -> Bits<T, S> {
+    fn see(&mut self, [a, b, c, d]: [Bits<T, S>; 4]) {
         #[cfg(target_arch = "x86_64")]
-        if let Some(avx2) = a.token().level().as_avx2().filter(|_| S::u8s::LEN == 32) {
+        if let Some(avx2) = a.token().level().as_avx2().filter(|_| Self::COUNTS) {
             let mut quad = [[0; 32]; 4];
             a.to_bytes().store_slice(&mut quad[0]);
             b.to_bytes().store_slice(&mut quad[1]);
             c.to_bytes().store_slice(&mut quad[2]);
             d.to_bytes().store_slice(&mut quad[3]);
-            return S::u8s::from_slice(a.token(), &avx2::unordered(avx2, quad, T::KEY_BITS))
-                .bitcast();
+            let marks = S::u8s::from_slice(a.token(), &avx2::unordered(avx2, quad, T::KEY_BITS));
+            self.0 -= marks.bitcast::<Bits<T, S>>();
+            return;
         }
-        Self::add(Self::add(a, b), Self::add(c, d))
+        self.0 = Self::add(self.0, Self::add(Self::add(a, b), Self::add(c, d)));
     }
 
     /// The best of each lane of the first quad of vectors in `lanes`.
@@ -83,13 +86,14 @@ impl<T: Keyed, S: Simd> NanWatch<T, S> {
         let (simd, width) = (self.0.token(), Bits::<T, S>::LEN);
         let [a, b] = [load(simd, lanes, 0), load(simd, lanes, width)];
         let [c, d] = [load(simd, lanes, 2 * width), load(simd, lanes, 3 * width)];
-        self.0 = Self::add(self.0, Self::mix([a, b, c, d]));
+        self.see([a, b, c, d]);
         better::<T, S, LARGEST>(better::<T, S, LARGEST>(a, b), better::<T, S, LARGEST>(c, d))
     }
 
     #[inline(always)]
     pub(crate) fn saw_any(self) -> bool {
         match T::KEY_BITS {
+            _ if Self::COUNTS => self.0.simd_gt(T::Lane::wrap(0)).any_true(),
             32 => self.0.bitcast::<S::f32s>().is_nan().any_true(),
             _ => self.0.bitcast::<S::f64s>().is_nan().any_true(),
         }
