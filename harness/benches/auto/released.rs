@@ -57,7 +57,7 @@ fn prepared(shape: &Problem, simd: &CStr) -> Option<Prepared> {
         .with_sorted(shape.sorted == 1)
         .with_threads(shape.threads as usize)
         .with_param("simd", simd.to_str().ok()?);
-    let job = Registry::builtin().get("auto").ok()?.prepare(&problem).ok()?;
+    let job = Registry::builtin().get("auto")?.prepare(&problem).ok()?;
     Some(Prepared { problem, job })
 }
 
