@@ -44,7 +44,7 @@ fn suite(header: &Header, inputs: &[PathBuf], catalog: &Catalog) -> Result<Suite
             format!("it replayed {}; give that with --input", printable(&input.to_string_lossy()))
         })?;
     }
-    read_traces(&mut suite.grids)?;
+    read_traces(&mut suite.grids, &header.inputs)?;
     for trace in suite.traces() {
         ensure!(
             header.inputs.contains(&trace.record),

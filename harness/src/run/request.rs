@@ -114,7 +114,7 @@ impl Request {
         }
         suite.grids.iter_mut().for_each(Grid::drop_unused_params);
         let only_names = stored.is_some() && self.suite.is_none() && !self.sets("input");
-        read_traces(&mut suite.grids).map_err(|error| match only_names {
+        read_traces(&mut suite.grids, &[]).map_err(|error| match only_names {
             true => {
                 error.context("a run stores only its input's name; give --input or the suite again")
             }

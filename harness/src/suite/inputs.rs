@@ -12,8 +12,9 @@ use super::grid::Grid;
 use super::trace::{STANDARD_INPUT, Trace};
 use crate::buffers::element;
 
-/// Reads the inputs of every grid, each once for each type.
-pub(crate) fn read_traces(grids: &mut [Grid]) -> Result<()> {
+/// Reads the inputs of every grid, each once for each type. Where a grid names no type, integers are
+/// widened if a run has `recorded` them so.
+pub(crate) fn read_traces(grids: &mut [Grid], recorded: &[InputRecord]) -> Result<()> {
     let mut read: Vec<((PathBuf, _), Arc<Trace>)> = Vec::new();
     if grids.iter().all(|grid| grid.input.is_empty())
         && let Some((key, _)) = grids.iter().flat_map(|grid| grid.text.given()).next()
@@ -41,7 +42,12 @@ pub(crate) fn read_traces(grids: &mut [Grid]) -> Result<()> {
                 path != STANDARD_INPUT || read.iter().all(|(known, _)| known.0 != *path),
                 "standard input can be read only once, so as one tensor in one type; save it to a file"
             );
-            let trace = Arc::new(Trace::read(path, &options, dtype.copied())?);
+            let mut trace = Arc::new(Trace::read(path, &options, dtype.copied())?);
+            if dtype.is_none()
+                && let Some(then) = other_type(&trace.record, recorded)
+            {
+                trace = Arc::new(Trace::read(path, &options, Some(element::named(then)?))?);
+            }
             let InputRecord { name, dtype, .. } = &trace.record;
             let namesake =
                 |other: &Trace| (&other.record.name, &other.record.dtype) == (name, dtype);
@@ -55,6 +61,18 @@ pub(crate) fn read_traces(grids: &mut [Grid]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Release 0.1 read narrow integers as 32-bit ones.
+fn other_type(now: &InputRecord, recorded: &[InputRecord]) -> Option<&'static str> {
+    let namesakes = recorded.iter().filter(|then| then.name == now.name);
+    let types = namesakes.map(|then| then.dtype.as_str()).collect_vec();
+    let widened = match now.dtype.as_str() {
+        "i8" | "i16" => "i32",
+        "u8" | "u16" => "u32",
+        _ => return None,
+    };
+    (!types.contains(&now.dtype.as_str()) && types.contains(&widened)).then_some(widened)
 }
 
 fn or_none<V>(values: &[V]) -> Vec<Option<&V>> {

@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::Value;
 
 use super::Folder;
+use super::select::with_npy;
 
 fn cells(folder: &Folder, run: &str) -> Vec<Value> {
     let text = fs::read_to_string(folder.path(run).join("results.jsonl")).unwrap();
@@ -65,6 +66,15 @@ fn a_repeated_trace_has_to_hold_the_same_values() {
     folder.refused("reproduce other", "it replayed data/rows.txt; give that with --input");
     fs::write(folder.path("data/rows.txt"), "1 5 3 9\n").unwrap();
     folder.refused("reproduce old --input data/rows.txt", "holds other values");
+}
+
+#[test]
+fn a_trace_that_a_run_widened_is_widened_again() {
+    let wide = with_npy("<i4", "(3,)", bytemuck::cast_slice(&[1i32, -5, 3]));
+    wide.ok("run --input x.npy --algo iteration --k 1 --count --out old");
+    let narrow = with_npy("<i2", "(3,)", bytemuck::cast_slice(&[1i16, -5, 3]));
+    fs::copy(narrow.path("x.npy"), wide.path("x.npy")).unwrap();
+    assert!(wide.ok("reproduce old").contains("the same on 1 problem"));
 }
 
 const WRONG: &str = "source = '<b>Me</b>'\nclaim = 'Half will do.'\ntolerance = 'A guess.'\n\

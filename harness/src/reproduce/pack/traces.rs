@@ -57,7 +57,7 @@ fn check(header: &Header, grid: &Value, trace: &Path, catalog: &Catalog) -> Resu
     let text = toml::to_string(&json!({ "grid": [grid] }))?;
     let mut grids = parse(&text, "", catalog).context("its header's suite")?.grids;
     grids[0].input = vec![trace.to_owned()];
-    read_traces(&mut grids)?;
+    read_traces(&mut grids, &header.inputs)?;
     ensure!(
         grids[0].traces.iter().all(|read| header.inputs.contains(&read.record)),
         "{} holds other values than it did in the run",
