@@ -66,6 +66,27 @@ fn auto_takes_under_a_tenth_of_the_input_and_64_kb_for_a_small_k_whatever_the_da
 }
 
 #[test]
+fn auto_allocates_nothing_more_for_floats_of_any_alignment_or_order() {
+    let auto = Registry::builtin().get("auto").unwrap();
+    let mut random = ChaCha8Rng::seed_from_u64(2);
+    for (rows, n, k) in [(1, 1 << 18, 8), (1, 1 << 18, 16), (16, 64, 4), (16, 8192, 128)] {
+        let problem = Problem::new(DType::F32, n, k).with_rows(rows);
+        let (len, mut job) = (rows * n, auto.prepare(&problem).unwrap());
+        let mut inputs = [(); 3].map(|()| Vec::from_iter((0..len + 16).map(|_| random.random())));
+        inputs[1].fill(1.0_f32);
+        inputs[2][len / 2] = f32::NAN;
+        let (mut indices, mut values) = (vec![0; rows * k], vec![0_f32; rows * k]);
+        let mut run = |input: &[f32]| {
+            job.run(Input::new(&input[..len]), Output::new(&mut indices, &mut values)).unwrap();
+        };
+        let first = measure(|| run(&inputs[0][inputs[0].as_ptr().align_offset(64)..]));
+        assert!(first.bytes_max <= auto.scratch_bytes(&problem), "{problem:?}: {first:?}");
+        let warm = measure(|| inputs.iter().for_each(|all| (0..16).for_each(|at| run(&all[at..]))));
+        assert_eq!(warm.count_total, 0, "{problem:?}");
+    }
+}
+
+#[test]
 fn streaming_plugins_declare_little_memory_for_a_huge_row() {
     let problem = Problem::new(DType::F16, (1 << 31) + 1, 1);
     for name in ["heap", "min-r:heap", "std-heap", "binary-search"] {

@@ -14,8 +14,8 @@ pub(crate) enum Window<T: Keyed> {
     /// numbers, positive numbers, then the NaNs of both signs. Those within a limit are one arc of it.
     Arc { first: T::Lane, span: T::Lane },
     /// The f32 or f64 values that are not less than the one with these bits, which takes one
-    /// instruction where an arc takes four. It is never zero or subnormal, so a processor that
-    /// flushes subnormals to zero gives the same answer.
+    /// instruction where an arc takes four. [`Direction::window`] never makes it zero or subnormal, so a
+    /// processor that flushes subnormals to zero gives the same answer.
     NotBelow(T::Lane),
     /// Likewise, those that are at most this one.
     AtMost(T::Lane),

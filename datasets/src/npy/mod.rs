@@ -61,7 +61,7 @@ fn stored(descr: &str, wanted: Option<DType>) -> Result<Stored, Fault> {
         ("L", _) if is_long_64 => DType::U64,
         ("L", _) => DType::U32,
         _ if boolean => DType::U8,
-        ("V1", Some(named @ (DType::F8E4M3 | DType::F8E5M2))) => named,
+        ("V1", Some(DType::F8E4M3)) => DType::F8E4M3,
         ("V1", _) => return Err(Fault::MaybeFp8),
         ("V2", Some(DType::Bf16)) => DType::Bf16,
         ("V2", _) => return Err(Fault::MaybeBf16),

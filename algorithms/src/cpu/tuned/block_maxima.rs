@@ -57,7 +57,7 @@ impl<L: Lane> Scan<L> {
             return None;
         }
         let blocks = Some(Blocks::of(query)).filter(|blocks| blocks.are_selective)?;
-        let (maxima, witnesses) = room::<T, S>(blocks, scratch);
+        let (maxima, witnesses) = room::<T, S>(blocks, query.lanes.len(), scratch);
         if !float_maxima::fold(query.with(Unmasked, query.k), blocks, maxima, witnesses) {
             return None;
         }
@@ -71,7 +71,7 @@ impl<L: Lane> Scan<L> {
         scratch: &mut Scratch<T>,
     ) -> Self {
         let blocks = Blocks::of(query);
-        let (maxima, witnesses) = room::<T, S>(blocks, scratch);
+        let (maxima, witnesses) = room::<T, S>(blocks, query.lanes.len(), scratch);
         fold(query, blocks, maxima, witnesses);
         let limit = safe_limit(query.simd, witnesses, blocks.witnesses::<L, S>(), query.k);
         Self { blocks, maxima: maxima.len(), limit }
@@ -102,11 +102,14 @@ impl<L: Lane> Scan<L> {
 #[inline(always)]
 fn room<T: Element, S: Simd>(
     blocks: Blocks,
+    n: usize,
     scratch: &mut Scratch<T>,
 ) -> (&mut [T::Lane], &mut [T::Lane]) {
-    let maxima = if blocks.are_selective { blocks.count * Vector::<T::Lane, S>::LEN } else { 0 };
-    let witnesses = COPIED.max(blocks.witnesses::<T::Lane, S>() + SLACK);
-    (scratch.maxima.room(maxima), scratch.witnesses.room(witnesses))
+    let width = if blocks.are_selective { Vector::<T::Lane, S>::LEN } else { 0 };
+    // An aligned row has the most blocks.
+    let maxima =
+        &mut scratch.maxima.room((n >> blocks.len.ilog2()) * width)[..blocks.count * width];
+    (maxima, scratch.witnesses.room(COPIED.max(blocks.witnesses::<T::Lane, S>() + SLACK)))
 }
 
 /// Folds the blocks' maxima into `witnesses`. It also fills `maxima`, unless that is empty.

@@ -45,8 +45,8 @@ impl Blocks {
         }
         let start = query.head();
         let quads = (n - start) / quad;
-        // Rows are under 2^32 values, and a block's length need not be exact.
-        let balanced = ((BLOCK_COST * quads) as f32 / (4 * k) as f32).sqrt() as usize;
+        // It follows from the shape alone, so that no other alignment of a row needs more memory.
+        let balanced = ((BLOCK_COST * (n / quad)) as f32 / (4 * k) as f32).sqrt() as usize;
         let len = (balanced + 1).next_power_of_two().max(WORD.div_ceil(quad)).max(RUN / 4);
         let count = quads >> len.ilog2();
         let folds = folds::<T, S>(WITNESSES_PER_K * k).min(count);

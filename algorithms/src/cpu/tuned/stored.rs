@@ -25,6 +25,7 @@ macro_rules! hash_of {
 
 /// The source of the routes, and of the stages that their times depend on.
 const KERNELS: u64 = hash_of!(
+    "../../order/floats.rs",
     "auto.rs",
     "best_one.rs",
     "block_maxima.rs",
@@ -37,11 +38,14 @@ const KERNELS: u64 = hash_of!(
     "float_maxima.rs",
     "found.rs",
     "keys.rs",
+    "lockstep/codes.rs",
     "lockstep/mod.rs",
     "lockstep/network.rs",
     "lockstep/plan.rs",
+    "lockstep/slots.rs",
     "network.rs",
     "pairs.rs",
+    "prefetch.rs",
     "sampled_threshold.rs",
     "scatter.rs",
     "short_rows.rs",

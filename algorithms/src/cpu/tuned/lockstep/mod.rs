@@ -22,7 +22,7 @@ use super::found::push;
 use super::prefetch;
 use crate::Element;
 use crate::cpu::batch::Rows;
-use crate::order::{Direction, Lane, Vector, WORD, for_each_kind, widen};
+use crate::order::{Direction, Lane, Vector, WORD, Window, for_each_kind, widen};
 
 /// The memory of a group of rows.
 #[derive(bytemuck::Zeroable)]
@@ -174,34 +174,39 @@ impl<'a, T: Element, S: Simd> Group<'a, T, S> {
         self.simd.vectorize(
             #[inline(always)]
             || {
-        let (Plan { density, .. }, simd, direction) = (self.plan, self.simd, self.direction);
-                let (mut counts, ahead) = ([0; ROWS], Self::WIDTH * self.plan.stride);
+                let mut counts = [0; ROWS];
                 for row in 0..self.rows.min(ROWS) {
                     let limit = T::Lane::wrap((limits[row] as i32 ^ i32::MIN).into());
-                    let (window, lanes, list) = (direction.rough_window::<T>(limit), self.row(row), &mut lists[row]);
-                    let ((words, rest), mut len) = (lanes.as_chunks::<WORD>(), 0);
-                    let (mut start, mut base) = (0, S::u32s::splat(simd, 0));
-                    for_each_kind!(window: T => {
-                        for word in words {
-                            let Some(places) = places(list, len) else { break };
-                            // The next group's rows arrive while this one's are worked on.
-                            prefetch::word(word.as_ptr().wrapping_add(ahead));
-                            len += push(places, window.contains(simd, word), (start, base), density);
-                            (start, base) = (start + WORD as u32, base + WORD as u32);
-                        }
-                        if !rest.is_empty()
-                            && let Some(word) = lanes.last_chunk()
-                            && let Some(places) = places(list, len)
-                        {
-                            let word = window.contains(simd, word) >> (WORD - rest.len());
-                            len += push(places, word, (start, base), density);
-                        }
-                    });
-                    counts[row] = len as u32;
+                    let window = self.direction.rough_window::<T>(limit);
+                    let (lanes, list) = (self.row(row), &mut lists[row]);
+                    counts[row] = for_each_kind!(window: T => self.sift_row(window, lanes, list));
                 }
                 counts
             },
         )
+    }
+
+    /// It stops when the list is full.
+    #[inline(always)]
+    fn sift_row(&self, window: Window<T>, lanes: &[T::Lane], list: &mut [u32; LIST]) -> u32 {
+        let (Plan { density, stride, .. }, simd) = (self.plan, self.simd);
+        let ((words, rest), mut len) = (lanes.as_chunks::<WORD>(), 0);
+        let (mut start, mut base) = (0, S::u32s::splat(simd, 0));
+        for word in words {
+            let Some(places) = places(list, len) else { break };
+            // The next group's rows arrive while this one's are worked on.
+            prefetch::word(word.as_ptr().wrapping_add(Self::WIDTH * stride));
+            len += push(places, window.contains(simd, word), (start, base), density);
+            (start, base) = (start + WORD as u32, base + WORD as u32);
+        }
+        if !rest.is_empty()
+            && let Some(word) = lanes.last_chunk()
+            && let Some(places) = places(list, len)
+        {
+            let word = window.contains(simd, word) >> (WORD - rest.len());
+            len += push(places, word, (start, base), density);
+        }
+        len as u32
     }
 
     /// Sorts the best k of the `len` candidates, whose bits are in `codes`. Returns a bit for each row
