@@ -16,7 +16,7 @@ use topk_results::size::{K, parse_size};
 use topk_results::text::unknown;
 
 use super::grid::Grid;
-use super::settings::Suite;
+use super::settings::{ROUNDS, Suite};
 use super::trace::STANDARD_INPUT;
 use super::words::{parse_passes, parse_seconds, positive};
 
@@ -39,7 +39,6 @@ const SETTINGS: [&str; 16] = [
     "table",
 ];
 const LARGEST_FILE: u64 = 1 << 20;
-pub(super) const ROUNDS: std::ops::RangeInclusive<usize> = 3..=1000;
 
 pub(super) fn read(path: &Path, catalog: &Catalog) -> Result<Suite> {
     let name = path.file_stem().unwrap_or_default().to_string_lossy();

@@ -7,7 +7,6 @@ use itertools::Itertools;
 use serde::Serialize;
 use topk_report::exhibit::Exhibits;
 
-use super::file::ROUNDS;
 use super::grid::Grid;
 use super::passes::{Pass, Seeds};
 use super::trace::Trace;
@@ -54,6 +53,7 @@ pub(crate) struct Suite {
     pub exhibits: Exhibits,
 }
 
+pub(super) const ROUNDS: std::ops::RangeInclusive<usize> = 3..=1000;
 /// With four, the calibration on a noisy machine found a 10% slowdown in only two trials of three.
 const ROUNDS_PER_PASS: usize = 12;
 
