@@ -80,7 +80,7 @@ fn a_file_that_was_edited_is_the_users_and_other_files_stay() {
 /// These were written with no list of their files.
 #[test]
 fn a_published_report_is_drawn_again_and_an_edit_to_it_is_kept() {
-    let published = Path::new(env!("CARGO_MANIFEST_DIR")).join("../results/published");
+    let published = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/reports-0.1");
     let folder = Folder::new();
     for run in ["skylake-decoding", "zen5-headline"] {
         for (path, bytes) in contents(&published.join(run)) {

@@ -254,8 +254,7 @@ fn tables_fit_the_page_of_the_usual_two_column_templates() {
             .map(|caption| format!("[[table]]\n{keys}\n{caption}\n{maths}\n"))
     });
     folder.suite(&tables.collect::<String>());
-    let published =
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("../results/published/zen5-headline");
+    let published = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/reports-0.1/zen5-headline");
     fs::create_dir(folder.path("real")).unwrap();
     fs::copy(published.join("results.jsonl"), folder.path("real/results.jsonl")).unwrap();
     let exports = ["run --suite suite.toml", "run --cells", "real --cells"];
